@@ -1,0 +1,146 @@
+/* tilemul's C API: matrix products on strided views, with status codes. See docs/api.md. */
+#ifndef TILEMUL_TILEMUL_H
+#define TILEMUL_TILEMUL_H
+
+/* NOLINTBEGIN(modernize-*): this header is C. */
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+/* A call that fails leaves its output untouched; tilemul_last_error() names the argument and the rule. */
+typedef enum tilemul_status { TILEMUL_OK, TILEMUL_INVALID_ARGUMENT, TILEMUL_OUT_OF_MEMORY } tilemul_status;
+
+/* A complex element is two reals, the real part first. */
+typedef enum tilemul_type { TILEMUL_FLOAT32 = 1, TILEMUL_FLOAT64, TILEMUL_COMPLEX64, TILEMUL_COMPLEX128 } tilemul_type;
+
+/* Any structure but the general one is square, and only one triangle of it is read or written. */
+typedef enum tilemul_structure {
+  TILEMUL_GENERAL,
+  TILEMUL_SYMMETRIC,
+  TILEMUL_HERMITIAN,
+  TILEMUL_TRIANGULAR,
+  TILEMUL_UNIT_TRIANGULAR /* the diagonal counts as ones */
+} tilemul_structure;
+
+typedef enum tilemul_triangle { TILEMUL_LOWER, TILEMUL_UPPER } tilemul_triangle;
+
+/* Every struct starts with its own size, so that releases can append fields. A zero field means its default. */
+
+/* Element (i, j) of matrix q of a batch is data[q * batch_stride + i * row_stride + j * column_stride]. */
+typedef struct tilemul_matrix {
+  uint32_t size; /* sizeof(tilemul_matrix) */
+  int32_t type;  /* a tilemul_type */
+  void* data;
+  int64_t rows, columns;
+  int64_t row_stride, column_stride, batch_stride; /* in elements, of any sign; an input's may be 0 */
+  int32_t structure;                               /* a tilemul_structure */
+  int32_t triangle;                                /* a tilemul_triangle: the stored one */
+  int64_t conjugate;                               /* nonzero: an input is read conjugated */
+} tilemul_matrix;
+
+/* A null pointer to options means the defaults. */
+typedef struct tilemul_options {
+  uint32_t size;   /* sizeof(tilemul_options) */
+  int32_t threads; /* the most threads for this call; 0 is tilemul_get_num_threads() */
+} tilemul_options;
+
+static inline tilemul_matrix tilemul_strided(tilemul_type type, const void* data, int64_t rows, int64_t columns,
+                                             int64_t row_stride, int64_t column_stride) {
+  const tilemul_matrix matrix = {sizeof(matrix), type, (void*)data, rows, columns, row_stride, column_stride, 0, 0, 0, 0};
+  return matrix;
+}
+
+/* Products. The scalars point to elements of the matrices' type. An output may overlap an input. */
+
+/* C = alpha A B + beta C. A or B may be symmetric or Hermitian. If C has a structure, only its stored triangle is
+ * computed; a Hermitian C needs a real beta and gets a real diagonal. */
+tilemul_status tilemul_gemm(const void* alpha, const tilemul_matrix* a, const tilemul_matrix* b, const void* beta,
+                            const tilemul_matrix* c, const tilemul_options* options);
+
+/* The same for `count` products, each matrix a batch stride after the last. */
+tilemul_status tilemul_gemm_batch(int64_t count, const void* alpha, const tilemul_matrix* a, const tilemul_matrix* b,
+                                  const void* beta, const tilemul_matrix* c, const tilemul_options* options);
+
+/* A symmetric C = alpha A B' + alpha B A' + beta C, or a Hermitian C = alpha A B* + conj(alpha) B A* + beta C. */
+tilemul_status tilemul_rank_2k(const void* alpha, const tilemul_matrix* a, const tilemul_matrix* b, const void* beta,
+                               const tilemul_matrix* c, const tilemul_options* options);
+
+/* B = alpha A B, and B = alpha inverse(A) B, for a triangular A. For the right side, transpose both views. */
+tilemul_status tilemul_trmm(const void* alpha, const tilemul_matrix* a, const tilemul_matrix* b,
+                            const tilemul_options* options);
+tilemul_status tilemul_trsm(const void* alpha, const tilemul_matrix* a, const tilemul_matrix* b,
+                            const tilemul_options* options);
+
+/* Plans: a tilemul_gemm_batch that is checked and planned once. The views' data pointers are not used. Any number of
+ * threads may run one plan at once. */
+typedef struct tilemul_plan tilemul_plan;
+
+tilemul_status tilemul_plan_create(int64_t count, const void* alpha, const tilemul_matrix* a, const tilemul_matrix* b,
+                                   const void* beta, const tilemul_matrix* c, const tilemul_options* options,
+                                   tilemul_plan** plan);
+tilemul_status tilemul_plan_run(const tilemul_plan* plan, const void* a, const void* b, void* c);
+void tilemul_plan_destroy(tilemul_plan* plan);
+
+/* What this machine can do, on some number of threads together. */
+typedef struct tilemul_roofline {
+  uint32_t size; /* sizeof(tilemul_roofline) */
+  int32_t threads;
+  double float32_flops, float64_flops;                     /* independent multiply-adds, in FLOP/s */
+  double l2_bandwidth, l3_bandwidth, memory_bandwidth;     /* reads, in bytes/s */
+} tilemul_roofline;
+
+/* Fills all but `size` and `threads` (0 is the default count), in about half a second. */
+tilemul_status tilemul_measure_roofline(tilemul_roofline* roofline);
+
+/* How a plan runs one product. The sizes describe the product as it is computed, after any transposition. */
+typedef struct tilemul_plan_info {
+  uint32_t size; /* sizeof(tilemul_plan_info) */
+  int32_t threads;
+  const char* kernel;   /* the instruction set */
+  const char* path;     /* the loops of one thread */
+  const char* schedule; /* how threads share the work */
+  int32_t transposed;   /* nonzero: computed as C' = B' A' */
+  int32_t packs_a, packs_b;
+  int32_t tile_rows, tile_columns;
+  int32_t memory_bound; /* nonzero: moving the operands takes longer than the arithmetic */
+  int64_t block_rows, block_columns, block_depth;
+  int64_t grid_rows, grid_columns; /* the parts of C that threads take */
+  int64_t scratch_bytes;           /* of all threads together */
+  double compute_seconds, memory_seconds, predicted_seconds;
+} tilemul_plan_info;
+
+/* Times are predicted for the roofline, which should be of the plan's threads; null means nominal rates. */
+tilemul_status tilemul_plan_describe(const tilemul_plan* plan, const tilemul_roofline* roofline,
+                                     tilemul_plan_info* info);
+
+/* The library and the machine. Strings that it returns live as long as the process. */
+typedef struct tilemul_info {
+  uint32_t size;   /* sizeof(tilemul_info) */
+  int32_t threads; /* the default count */
+  const char* version;
+  const char* isa;           /* the instruction set in use */
+  const char* supported_isas; /* those that this CPU can run, best first, with spaces between */
+  int32_t usable_cpus;       /* within the affinity mask and the cgroup's quota */
+  int32_t batch_invariant;
+  int64_t l1_bytes, l2_bytes, l3_bytes;
+} tilemul_info;
+
+tilemul_status tilemul_get_info(tilemul_info* info);
+
+/* The default thread count of the whole process. Setting 0 restores the count that it started with. */
+int tilemul_get_num_threads(void);
+tilemul_status tilemul_set_num_threads(int threads);
+
+/* Why this thread's last failed call failed. Valid until its next failure. */
+const char* tilemul_last_error(void);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*) */
+
+#endif
