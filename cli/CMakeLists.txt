@@ -1,0 +1,47 @@
+# All three are used as headers alone, so that the command runs on machines that lack them.
+find_package(CLI11 2.1 QUIET)
+find_package(fmt 9 QUIET)
+find_package(nlohmann_json 3.9 QUIET)
+if(NOT (CLI11_FOUND AND fmt_FOUND AND nlohmann_json_FOUND))
+  message(WARNING "Leaving out the tilemul command, which needs CLI11, fmt and nlohmann-json "
+                  "(Debian: libcli11-dev libfmt-dev nlohmann-json3-dev)")
+  return()
+endif()
+
+add_library(tilemul_shapes OBJECT bench/shape.cpp)
+target_include_directories(tilemul_shapes PUBLIC . ${PROJECT_SOURCE_DIR}/include)
+
+add_executable(tilemul_command
+  bench.cpp
+  bench/catalogue.cpp
+  bench/contender.cpp
+  explain.cpp
+  info.cpp
+  json.cpp
+  library.cpp
+  main.cpp
+  report.cpp
+  run.cpp
+)
+target_include_directories(tilemul_command PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(tilemul_command PRIVATE TILEMUL_MULTIARCH="${CMAKE_LIBRARY_ARCHITECTURE}")
+target_link_libraries(tilemul_command PRIVATE
+  tilemul tilemul_shapes CLI11::CLI11 fmt::fmt-header-only nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(tilemul_command PROPERTIES
+  OUTPUT_NAME tilemul
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
+  INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
+# Optimising the parser and the JSON writer would only cost build time.
+set_source_files_properties(main.cpp json.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+# Not linked with tilemul, whose BLAS names would otherwise take over a peer's calls to itself.
+add_executable(tilemul_bench_worker bench/worker.cpp)
+target_link_libraries(tilemul_bench_worker PRIVATE tilemul_shapes ${CMAKE_DL_LIBS})
+set_target_properties(tilemul_bench_worker PROPERTIES
+  OUTPUT_NAME bench-worker
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tilemul)
+add_dependencies(tilemul_command tilemul_bench_worker)
+
+install(TARGETS tilemul_command COMPONENT runtime)
+install(TARGETS tilemul_bench_worker DESTINATION ${CMAKE_INSTALL_LIBDIR}/tilemul COMPONENT runtime)

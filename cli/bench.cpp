@@ -1,0 +1,219 @@
+#include "bench.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <cstdlib>
+#include <filesystem>
+#include <list>
+#include <stdexcept>
+
+#include "bench/catalogue.hpp"
+#include "json.hpp"
+#include "library.hpp"
+#include "tilemul/tilemul.hpp"
+#include "units.hpp"
+
+namespace tilemul::cli {
+namespace {
+
+using Contenders = std::list<Contender>;
+
+// From [NAME=]LIBRARY; the name of "/opt/libblis.so.4" is "blis".
+Library named_library(const std::string& argument) {
+  const auto equals = argument.find('=');
+  if (equals < argument.find('/')) return {argument.substr(0, equals), argument.substr(equals + 1), ""};
+  const std::string file = std::filesystem::path(argument).filename();
+  const std::size_t start = file.starts_with("lib") ? 3 : 0;
+  return {file.substr(start, file.find_first_of(".-_", start) - start), argument, ""};
+}
+
+void enter(Contenders& contenders, Library library, int threads) {
+  const auto same_name = [&](const Contender& other) { return other.library().name == library.name; };
+  while (std::ranges::any_of(contenders, same_name)) library.name += '\'';
+  contenders.emplace_back(library, threads);
+}
+
+// Enters the first of the files that loads, from the active conda environment or the loader's search path.
+void enter_if_found(Contenders& contenders, std::initializer_list<const char*> files, int threads) {
+  const char* conda = std::getenv("CONDA_PREFIX");
+  for (const std::string& folder : {conda != nullptr ? conda + std::string("/lib/") : std::string(), std::string()})
+    for (const char* file : files) try {
+        return enter(contenders, named_library(folder + file), threads);
+      } catch (const LoadError&) {
+        continue;
+      }
+}
+
+Contenders enter_all(const BenchOptions& options, int threads) {
+  Contenders contenders;
+  enter(contenders, {"tilemul", library_path(), ""}, threads);
+  for (const std::string& peer : options.against) enter(contenders, named_library(peer), threads);
+  if (options.alone || !options.against.empty()) return contenders;
+  enter_if_found(contenders, {"libopenblas.so.0"}, threads);
+  enter_if_found(contenders, {"libmkl_rt.so", "libmkl_rt.so.3", "libmkl_rt.so.2"}, threads);
+  enter_if_found(contenders, {"libblis.so.4", "libblis-mt.so"}, threads);
+  enter_if_found(contenders, {"libarmpl_lp64_mp.so"}, threads);
+  // Beside any of those, this is only a second name for it.
+  if (contenders.size() == 1) enter_if_found(contenders, {"libblas.so.3"}, threads);
+  return contenders;
+}
+
+Heat run_heat(const Shape& shape, Contenders& contenders, const BenchOptions& options) {
+  std::vector<Contender*> order;
+  for (Contender& contender : contenders) {
+    contender.prepare(shape);
+    order.push_back(&contender);
+  }
+  double fastest = INFINITY;
+  for (int round = 0; round < options.rounds; ++round) {
+    for (Contender* contender : order) {
+      // One turn is enough to place a library that is far behind, and each of its calls may take many seconds.
+      const double so_far = contender->result().seconds.value_or(0);
+      if (so_far > 0.2 && so_far > 8 * fastest) continue;
+      contender->take_turn(options.seconds);
+      fastest = std::min(fastest, contender->result().seconds.value_or(INFINITY));
+    }
+    std::rotate(order.begin(), order.begin() + 1, order.end());
+  }
+  Heat heat{shape, {}};
+  for (const Contender& contender : contenders) heat.results.push_back(contender.result());
+  return heat;
+}
+
+// One line that rewrites itself on a terminal. Elsewhere the table's rows are the progress, unless there is no table.
+class Progress {
+ public:
+  explicit Progress(bool has_table) : has_table_(has_table) {}
+
+  void show(std::size_t done, std::size_t total, const Shape& shape) {
+    const auto now = std::chrono::steady_clock::now();
+    if (!terminal_ && (has_table_ || now - last_ < std::chrono::seconds(5))) return;
+    last_ = now;
+    fmt::print(stderr, "[{}/{}] {}{}", done + 1, total, shape.text(), terminal_ ? "" : "\n");
+  }
+  void clear() const {
+    if (terminal_) fmt::print(stderr, "\r\033[K");
+  }
+
+ private:
+  bool has_table_;
+  bool terminal_ = isatty(STDERR_FILENO) != 0;
+  std::chrono::steady_clock::time_point last_ = std::chrono::steady_clock::now();
+};
+
+class Table {
+ public:
+  Table(const Race& race, const std::vector<Shape>& shapes) : race_(race) {
+    for (const Shape& shape : shapes) {
+      group_width_ = std::max(group_width_, shape.group.size() + 2);
+      shape_width_ = std::max(shape_width_, shape.text().size() + 1);
+    }
+    for (const Library& library : race.libraries) width_ = std::max(width_, library.name.size() + 1);
+  }
+
+  void print_heading() const {
+    const tilemul_roofline& roofline = race_.roofline;
+    fmt::print("{}, {}; measured FMA peak {:.1f} (fp32) and {:.1f} (fp64) GFLOP/s\n", race_.machine.cpu,
+               count_text(roofline.threads, "thread"), 1e-9 * roofline.float32_flops, 1e-9 * roofline.float64_flops);
+    for (const auto& [name, path, version] : race_.libraries)
+      fmt::print("{:<{}} {}\n", name, width_, version.empty() ? path : version);
+    fmt::print("\n{:<{}}", "GFLOP/s", group_width_ + shape_width_);
+    for (const Library& library : race_.libraries) fmt::print("{:>{}}", library.name, width_);
+    fmt::print("  of peak{}\n", race_.libraries.size() > 1 ? "  ratio" : "");
+    std::fflush(stdout);
+  }
+
+  void print_row(const Heat& heat) const {
+    fmt::print("{:<{}}{:<{}}", heat.shape.group, group_width_, heat.shape.text(), shape_width_);
+    for (std::size_t i = 0; i < heat.results.size(); ++i)
+      fmt::print("{:>{}}", heat.gflops(i) ? fmt::format("{:.1f}", *heat.gflops(i)) : heat.results[i].status, width_);
+    fmt::print("{:>8.0f}%{}\n", 100 * race_.share_of_peak(heat).value_or(0),
+               heat.ratio() ? fmt::format("{:>7.2f}", *heat.ratio()) : "");
+    std::fflush(stdout);
+  }
+
+  void print_summary(std::ptrdiff_t failures) const {
+    const auto standings = race_.standings();
+    if (!standings.empty()) fmt::print("\nSpeed over the fastest peer on each shape: geometric mean (worst shape)\n");
+    for (const auto& [group, mean, worst] : standings)
+      fmt::print("{:<{}}{:.2f} ({:.2f})\n", group, group_width_, mean, worst);
+    fmt::print("\nChecked {} of tilemul: {} wrong.\n", count_text(race_.heats.size(), "result"), failures);
+  }
+
+ private:
+  const Race& race_;
+  std::size_t group_width_ = 0, shape_width_ = 0, width_ = 9;
+};
+
+}  // namespace
+
+std::optional<double> Heat::gflops(std::size_t library) const {
+  const std::optional<double> seconds = results[library].seconds;
+  return seconds ? std::optional(1e-9 * shape.flops() / *seconds) : std::nullopt;
+}
+
+std::optional<double> Heat::ratio() const {
+  std::optional<double> fastest;
+  for (std::size_t peer = 1; peer < results.size(); ++peer) fastest = std::max(fastest, gflops(peer));
+  return fastest ? std::optional(gflops(0).value_or(0) / *fastest) : std::nullopt;
+}
+
+std::optional<double> Race::share_of_peak(const Heat& heat) const {
+  const double peak =
+      heat.shape.type == 's' || heat.shape.type == 'c' ? roofline.float32_flops : roofline.float64_flops;
+  return heat.gflops(0) ? std::optional(1e9 * *heat.gflops(0) / peak) : std::nullopt;
+}
+
+std::vector<Race::Standing> Race::standings() const {
+  std::vector<Standing> standings;
+  for (const Heat& first : heats) {
+    const std::string& group = first.shape.group;
+    if (!first.ratio() || std::ranges::count(standings, group, &Standing::group) != 0) continue;
+    double logarithms = 0;
+    double count = 0;
+    double worst = INFINITY;
+    for (const Heat& heat : heats) {
+      if (heat.shape.group != group || !heat.ratio()) continue;
+      logarithms += std::log(*heat.ratio());
+      worst = std::min(worst, *heat.ratio());
+      ++count;
+    }
+    standings.push_back({group, std::exp(logarithms / count), worst});
+  }
+  return standings;
+}
+
+int bench(const BenchOptions& options) {
+  const std::vector<Shape> shapes = select_shapes(options.shapes, options.shapes_file, options.classes);
+  if (options.list) {
+    for (const Shape& shape : shapes) fmt::print("{} {}\n", shape.group, shape.text());
+    return 0;
+  }
+
+  const int threads = options.threads != 0 ? options.threads : num_threads();
+  Contenders contenders = enter_all(options, threads);
+  Race race{installation(), measure_roofline(threads), {}, {}};
+  for (const Contender& contender : contenders) race.libraries.push_back(contender.library());
+  race.libraries.front().version = fmt::format("{} {}", race.machine.info.version, race.machine.info.isa);
+  if (const char* core = std::getenv("OPENBLAS_CORETYPE"); core != nullptr && contenders.size() > 1)
+    fmt::print(stderr, "tilemul: OPENBLAS_CORETYPE={} may keep OpenBLAS from its best kernels\n", core);
+
+  const Table table(race, shapes);
+  Progress progress(!options.json);
+  if (!options.json) table.print_heading();
+  for (const Shape& shape : shapes) {
+    progress.show(race.heats.size(), shapes.size(), shape);
+    race.heats.push_back(run_heat(shape, contenders, options));
+    progress.clear();
+    if (!options.json) table.print_row(race.heats.back());
+  }
+  const auto failures = std::ranges::count_if(race.heats, [](const Heat& heat) { return !heat.gflops(0); });
+  options.json ? fmt::print("{}\n", to_json(race)) : table.print_summary(failures);
+  return failures == 0 ? 0 : 1;
+}
+
+}  // namespace tilemul::cli

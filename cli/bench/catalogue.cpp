@@ -1,0 +1,140 @@
+#include "bench/catalogue.hpp"
+
+#include <algorithm>
+#include <fstream>
+#include <sstream>
+#include <stdexcept>
+
+namespace tilemul::cli {
+namespace {
+
+// What runs when no class is named.
+constexpr const char* tour = R"(
+small   dgemm 4
+small   sgemm 16
+small   dgemm NT 24
+medium  sgemm 120
+medium  dgemm TN 300
+large   sgemm 1200
+large   dgemm 1200
+skinny  sgemm TN 4096 8 4096
+skinny  dgemm TN 32 32 50000
+ml      sgemm TN 1024 256 1024
+complex zgemm 256
+level3  dsyrk LN+ 800 800 128
+level3  dtrsm LLN 128 1500 128
+gemv    dgemv N 1500
+batch   dgemm_batch_strided 4 batch=10000
+)";
+
+constexpr const char* remainder = R"(
+small   sgemm 3
+small   sgemm TN 6
+small   dgemm 9
+small   dgemm 16
+small   sgemm NT 27
+small   dgemm NN+ 40 12 40
+small   sgemm TT 48
+small   dgemm 60
+medium  dgemm 96
+medium  sgemm NT 177
+medium  dgemm NT+ 240
+medium  sgemm TN 384
+medium  dgemm 512
+large   dgemm NT+ 1600
+large   sgemm TN 2048
+large   dgemm 2000
+skinny  sgemm TN 4096 1 4096
+skinny  dgemm TN 3000 2 3000
+skinny  sgemm 12 2500 2500
+skinny  dgemm 50000 24 24
+skinny  sgemm 4 250000 4
+skinny  sgemm TN 16 16 500000
+skinny  dgemm NT+ 1800 1800 24
+ml      sgemm TN 4096 64 1024
+ml      sgemm TN 1024 512 4096
+ml      sgemm TN 512 512 64
+ml      sgemm 784 128 1152
+ml      sgemm 49 1024 2048
+complex cgemm 8
+complex zgemm 16
+complex cgemm NC 128
+complex zgemm CN+ 400
+complex cgemm 900
+level3  ssyrk UT 96 96 30000
+level3  cherk LN 400 400 200
+level3  dsyr2k LN+ 900 900 48
+level3  zher2k UN+ 400 400 32
+level3  ssymm LU 700 300 700
+level3  zhemm RL 200 300 300
+level3  dgemmt LNT 600 600 200
+level3  dtrmm LUN 600
+level3  strmm RLT+ 1200 48 48
+level3  strsm LLN 1200
+level3  dtrsm RLT+ 1200 96 96
+level3  ztrsm LUC 300
+gemv    sgemv N 128
+gemv    dgemv T+ 128
+gemv    sgemv N 3000
+gemv    sgemv T 3000
+gemv    dgemv T 1500
+gemv    zgemv C 700
+batch   sgemm_batch_strided 8 batch=5000
+batch   dgemm_batch NT 20 batch=500
+batch   sgemm_batch_strided TN 64 batch=96
+batch   zgemm_batch 6 batch=2000
+)";
+
+Shape parse(const std::string& text, const std::string& place) try {
+  return Shape::parse(text);
+} catch (const std::invalid_argument& error) {
+  throw std::runtime_error(place + "shape '" + text + "': " + error.what());
+}
+
+void read(std::istream&& lines, const std::string& file, std::vector<Shape>& shapes) {
+  if (!lines) throw std::runtime_error("cannot read " + file);
+  int number = 0;
+  for (std::string line; std::getline(lines, line);) {
+    ++number;
+    line = line.substr(0, line.find('#'));
+    line.erase(line.find_last_not_of(" \t\r") + 1);
+    if (!line.empty()) shapes.push_back(parse(line, file + ":" + std::to_string(number) + ": "));
+  }
+}
+
+std::vector<std::string> classes_of(const std::vector<Shape>& shapes) {
+  std::vector<std::string> classes;
+  for (const Shape& shape : shapes)
+    if (std::ranges::count(classes, shape.group) == 0) classes.push_back(shape.group);
+  return classes;
+}
+
+}  // namespace
+
+std::vector<Shape> select_shapes(const std::vector<std::string>& given, const std::string& file,
+                                 const std::vector<std::string>& classes) {
+  std::vector<Shape> shapes;
+  shapes.reserve(given.size());
+  for (const std::string& text : given) shapes.push_back(parse(text, ""));
+  if (!file.empty()) read(std::ifstream(file), file, shapes);
+  if (given.empty() && file.empty()) {
+    read(std::istringstream(tour), "", shapes);
+    if (!classes.empty()) read(std::istringstream(remainder), "", shapes);
+  }
+  if (shapes.empty()) throw std::runtime_error(file + " holds no shape");
+  if (classes.empty()) return shapes;
+
+  const std::vector<std::string> known = classes_of(shapes);
+  std::vector<Shape> selected;
+  for (const std::string& name : std::ranges::count(classes, "all") != 0 ? known : classes) {
+    if (std::ranges::count(known, name) == 0) {
+      std::string message = "no shape has the class '" + name + "'; the classes are: all";
+      for (const std::string& other : known) message += ", " + other;
+      throw std::runtime_error(message);
+    }
+    std::ranges::copy_if(shapes, std::back_inserter(selected), [&](const Shape& shape) { return shape.group == name; });
+  }
+  return selected;
+}
+
+}  // namespace tilemul::cli

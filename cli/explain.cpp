@@ -1,0 +1,88 @@
+#include "explain.hpp"
+
+#include <fmt/core.h>
+
+#include <complex>
+
+#include "bench/operand.hpp"
+#include "bench/timer.hpp"
+#include "json.hpp"
+#include "tilemul/tilemul.hpp"
+#include "units.hpp"
+
+namespace tilemul::cli {
+namespace {
+
+constexpr double timing_seconds = 0.3;
+
+template <class T>
+Explanation measure(ExplainOptions product, const char* type) {
+  product.type = type;
+  // A matrix stored by rows is the transpose of one stored by columns.
+  const auto operand = [&](Index rows, Index columns, char flag) {
+    return product.row_major ? Operand<T>(columns, rows, flag, {}) : Operand<T>(rows, columns, flag, {});
+  };
+  const auto view = [&](const Operand<T>& stored) {
+    return product.row_major ? stored.view().transposed() : stored.view();
+  };
+  const Operand<T> a = operand(product.m, product.k, product.trans[0]);
+  const Operand<T> b = operand(product.k, product.n, product.trans[1]);
+  const Operand<T> c = operand(product.m, product.n, 'N');
+  const Plan<T> plan(product.update ? -1 : 1, view(a), view(b), product.update ? 1 : 0, view(c), {product.threads});
+
+  const tilemul_roofline roofline = measure_roofline(plan.describe().threads);
+  const auto loop = [&](Index calls) {
+    for (Index call = 0; call < calls; ++call) plan(a.data(), b.data(), c.data());
+  };
+  return {
+      .product = product,
+      .plan = plan.describe(&roofline),
+      .roofline = roofline,
+      .flops = (is_complex<T> ? 8 : 2) * static_cast<double>(product.m * product.n) * static_cast<double>(product.k),
+      .peak_flops = sizeof(Real<T>) == sizeof(float) ? roofline.float32_flops : roofline.float64_flops,
+      .measured_seconds = Timer().seconds_per_call(loop, timing_seconds)};
+}
+
+Explanation measure(const ExplainOptions& product) {
+  const std::string& type = product.type;
+  if (type == "s" || type == "float32") return measure<float>(product, "float32");
+  if (type == "d" || type == "float64") return measure<double>(product, "float64");
+  if (type == "c" || type == "complex64") return measure<std::complex<float>>(product, "complex64");
+  return measure<std::complex<double>>(product, "complex128");
+}
+
+const char* packed_operands(const tilemul_plan_info& plan) {
+  if (plan.packs_a != 0) return plan.packs_b != 0 ? "both operands" : "the left operand";
+  return plan.packs_b != 0 ? "the right operand" : "nothing";
+}
+
+void print(const Explanation& explanation) {
+  const auto& [product, plan, roofline, flops, peak_flops, measured_seconds] = explanation;
+  fmt::print("product    {} x {} x {}, {}, {}, {}-major\n\n", product.m, product.n, product.k, product.type,
+             product.trans, product.row_major ? "row" : "column");
+  fmt::print("kernel     {}, tiles of {} x {}{}\n", plan.kernel, plan.tile_rows, plan.tile_columns,
+             plan.transposed != 0 ? ", on the transposed product" : "");
+  fmt::print("path       {}, blocks of {} x {} x {}\n", plan.path, plan.block_rows, plan.block_columns,
+             plan.block_depth);
+  fmt::print("packs      {}; {} of scratch\n", packed_operands(plan), bytes_text(plan.scratch_bytes));
+  fmt::print("threads    {}: {}, on a grid of {} x {}\n\n", plan.threads, plan.schedule, plan.grid_rows,
+             plan.grid_columns);
+  fmt::print("roofline   {:.1f} GFLOP/s; {:.0f} GB/s from L2, {:.0f} from L3, {:.0f} from memory\n", 1e-9 * peak_flops,
+             1e-9 * roofline.l2_bandwidth, 1e-9 * roofline.l3_bandwidth, 1e-9 * roofline.memory_bandwidth);
+  fmt::print("bound      {}: {} of arithmetic, {} of moving operands\n", plan.memory_bound != 0 ? "memory" : "compute",
+             duration_text(plan.compute_seconds), duration_text(plan.memory_seconds));
+  fmt::print("predicted  {} ({:+.0f}%)\n", duration_text(plan.predicted_seconds),
+             100 * (plan.predicted_seconds / measured_seconds - 1));
+  fmt::print("measured   {}: {:.1f} GFLOP/s, {:.0f}% of the peak\n", duration_text(measured_seconds),
+             1e-9 * flops / measured_seconds, 100 * flops / measured_seconds / peak_flops);
+}
+
+}  // namespace
+
+int explain(const ExplainOptions& options) {
+  const Explanation explanation = measure(options);
+  options.json ? fmt::print("{}\n", to_json(explanation)) : print(explanation);
+  return 0;
+}
+
+}  // namespace tilemul::cli

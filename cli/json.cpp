@@ -1,0 +1,133 @@
+#include "json.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "bench.hpp"
+#include "explain.hpp"
+#include "info.hpp"
+#include "report.hpp"
+
+namespace tilemul::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// Paths need not be valid UTF-8.
+std::string text(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace); }
+
+Json or_null(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
+
+Json object(const Installation& installation) {
+  const tilemul_info& info = installation.info;
+  return {{"version", info.version},
+          {"library", installation.library},
+          {"cpu", installation.cpu},
+          {"isa", info.isa},
+          {"supported_isas", installation.supported_isas},
+          {"threads", info.threads},
+          {"usable_cpus", info.usable_cpus},
+          {"l1_bytes", info.l1_bytes},
+          {"l2_bytes", info.l2_bytes},
+          {"l3_bytes", info.l3_bytes},
+          {"batch_invariant", info.batch_invariant != 0}};
+}
+
+Json object(const tilemul_roofline& roofline) {
+  return {{"threads", roofline.threads},
+          {"float32_flops", roofline.float32_flops},
+          {"float64_flops", roofline.float64_flops},
+          {"l2_bandwidth", roofline.l2_bandwidth},
+          {"l3_bandwidth", roofline.l3_bandwidth},
+          {"memory_bandwidth", roofline.memory_bandwidth}};
+}
+
+Json object(const tilemul_plan_info& plan) {
+  return {{"kernel", plan.kernel},
+          {"path", plan.path},
+          {"transposed", plan.transposed != 0},
+          {"packs_a", plan.packs_a != 0},
+          {"packs_b", plan.packs_b != 0},
+          {"tile", {plan.tile_rows, plan.tile_columns}},
+          {"block", {plan.block_rows, plan.block_columns, plan.block_depth}},
+          {"threads", plan.threads},
+          {"schedule", plan.schedule},
+          {"grid", {plan.grid_rows, plan.grid_columns}},
+          {"scratch_bytes", plan.scratch_bytes}};
+}
+
+Json object(const Heat& heat, const Race& race) {
+  const Shape& shape = heat.shape;
+  Json results = Json::object();
+  for (std::size_t i = 0; i < heat.results.size(); ++i)
+    results[race.libraries[i].name] = {{"status", heat.results[i].status},
+                                       {"seconds", or_null(heat.results[i].seconds)},
+                                       {"gflops", or_null(heat.gflops(i))}};
+  return {{"class", shape.group},
+          {"shape", shape.text()},
+          {"routine", shape.type + shape.routine},
+          {"flags", shape.flags},
+          {"m", shape.m},
+          {"n", shape.n},
+          {"k", shape.k},
+          {"ld", shape.ld},
+          {"batch", shape.batch},
+          {"update", shape.update},
+          {"results", results},
+          {"share_of_peak", or_null(race.share_of_peak(heat))},
+          {"ratio", or_null(heat.ratio())}};
+}
+
+Json array(const std::vector<Report::Row>& rows, bool with_shapes) {
+  Json objects = Json::array();
+  for (const auto& [shape, calls, seconds, flops] : rows) {
+    Json& row = objects.emplace_back(Json{{"routine", shape.routine.data()}});
+    if (with_shapes)
+      row.update(
+          {{"flags", shape.flags.data()}, {"m", shape.m}, {"n", shape.n}, {"k", shape.k}, {"batch", shape.batch}});
+    row.update({{"calls", calls}, {"seconds", seconds}, {"gflops", 1e-9 * flops / seconds}});
+  }
+  return objects;
+}
+
+}  // namespace
+
+std::string to_json(const Explanation& explanation) {
+  const auto& [product, plan, roofline, flops, peak_flops, measured_seconds] = explanation;
+  return text({{"m", product.m},
+               {"n", product.n},
+               {"k", product.k},
+               {"type", product.type},
+               {"trans", product.trans},
+               {"plan", object(plan)},
+               {"roofline", object(roofline)},
+               {"bound", plan.memory_bound != 0 ? "memory" : "compute"},
+               {"compute_seconds", plan.compute_seconds},
+               {"memory_seconds", plan.memory_seconds},
+               {"predicted_seconds", plan.predicted_seconds},
+               {"measured_seconds", measured_seconds},
+               {"gflops", 1e-9 * flops / measured_seconds},
+               {"share_of_peak", flops / measured_seconds / peak_flops}});
+}
+
+std::string to_json(const Installation& installation) { return text(object(installation)); }
+
+std::string to_json(const Race& race) {
+  Json json = {{"machine", object(race.machine)}, {"roofline", object(race.roofline)}, {"classes", Json::array()}};
+  for (const auto& [name, path, version] : race.libraries)
+    json["libraries"].push_back({{"name", name}, {"path", path}, {"version", version}});
+  for (const Heat& heat : race.heats) json["shapes"].push_back(object(heat, race));
+  for (const auto& [group, mean, worst] : race.standings())
+    json["classes"].push_back({{"class", group}, {"mean_ratio", mean}, {"worst_ratio", worst}});
+  return text(json);
+}
+
+std::string to_json(const Report& report) {
+  return text({{"wall_seconds", report.wall_seconds},
+               {"seconds", report.seconds},
+               {"calls", report.calls},
+               {"programs", report.programs},
+               {"routines", array(report.routines, false)},
+               {"rows", array(report.shapes, true)}});
+}
+
+}  // namespace tilemul::cli

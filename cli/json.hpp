@@ -1,0 +1,18 @@
+// What the subcommands print under --json. The keys are part of the interface: see docs/command.md.
+#pragma once
+
+#include <string>
+
+namespace tilemul::cli {
+
+struct Explanation;
+struct Installation;
+struct Race;
+struct Report;
+
+std::string to_json(const Explanation& explanation);
+std::string to_json(const Installation& installation);
+std::string to_json(const Race& race);
+std::string to_json(const Report& report);
+
+}  // namespace tilemul::cli

@@ -1,0 +1,143 @@
+// The command line. Each subcommand is a struct of options and a function, in a file of its own.
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cstdio>
+#include <exception>
+#include <memory>
+#include <new>
+#include <string>
+#include <vector>
+
+#include "bench.hpp"
+#include "explain.hpp"
+#include "info.hpp"
+#include "run.hpp"
+#include "tilemul/tilemul.hpp"
+
+namespace tilemul::cli {
+namespace {
+
+constexpr int refused = 2;  // the exit status for bad input
+
+// Adds a subcommand that calls `action` on the options that it returns for the caller to bind.
+template <class Options>
+std::pair<CLI::App&, Options&> subcommand(CLI::App& app, const char* name, const char* purpose,
+                                          int (*action)(const Options&), int& status) {
+  auto options = std::make_shared<Options>();
+  CLI::App* command = app.add_subcommand(name, purpose);
+  command->callback([options, action, &status] { status = action(*options); });
+  return {*command, *options};
+}
+
+void add_threads(CLI::App& command, int& threads) {
+  command.add_option("-t,--threads", threads, "Threads to use (default: as `tilemul info` shows)")
+      ->check(CLI::Range(1, 4096));
+}
+
+void add_run(CLI::App& app, int& status, const std::vector<std::string>& after_dashes) {
+  auto [command, options] = subcommand(app, "run", "Run a program with its BLAS products taken over", run, status);
+  command.prefix_command()->footer("The program and its arguments come last: tilemul run --report -- python3 train.py");
+  add_threads(command, options.threads);
+  command.add_option("--isa", options.isa, "Instruction set, among those that `tilemul info` lists");
+  command.add_flag("--batch-invariant", options.batch_invariant, "Give a row the same bits alone as in any batch");
+  command.add_flag("--lapack", options.lapack, "Also preload the reference LAPACK, to reach LU and Cholesky");
+  command.add_option("--lapack-library", options.lapack_library, "The same, with the LAPACK in this file")
+      ->check(CLI::ExistingFile);
+  command.add_option("--integer-bits", options.integer_bits, "Integer width of the plain BLAS names (default: detect)")
+      ->check(CLI::IsMember({32, 64}));
+  command.add_flag("--report", options.report, "End with a table of the calls, by time");
+  command.add_option("--report-json", options.report_json, "Write that table to this file, as JSON");
+  command.add_flag("-v,--verbose", options.verbose, "Log each call");
+  command.parse_complete_callback([&command = command, &program = options.program, &after_dashes] {
+    program = command.remaining();
+    if (!program.empty() && program.front().starts_with('-')) throw CLI::ExtrasError({program.front()});
+    const bool own_dashes = program.empty() && !after_dashes.empty();
+    program.insert(program.end(), after_dashes.begin() + (own_dashes ? 1 : 0), after_dashes.end());
+  });
+}
+
+void add_info(CLI::App& app, int& status) {
+  auto [command, options] =
+      subcommand(app, "info", "Show the library and what it found on this machine", show_info, status);
+  command.add_flag("--json", options.json, "Print JSON");
+}
+
+void add_bench(CLI::App& app, int& status) {
+  auto [command, options] = subcommand(app, "bench", "Multiply, check, and race other BLAS libraries", bench, status);
+  command.add_option("shape", options.shapes, "Calls to time, such as 'dgemm 500' or 'sgemm TN 4096 4 4096'");
+  command.add_option("--shapes", options.shapes_file, "A file of shapes, one a line")->check(CLI::ExistingFile);
+  command.add_option("-c,--class", options.classes, "Classes of shapes, or 'all' (default: a few shapes of each)")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  auto* against =
+      command.add_option("-a,--against", options.against, "A peer, as [NAME=]LIBRARY (default: those found)");
+  against->allow_extra_args(false);
+  command.add_flag("--alone", options.alone, "Race no peer")->excludes(against);
+  add_threads(command, options.threads);
+  command.add_option("--rounds", options.rounds, "Turns that each library gets at a shape; the best one counts")
+      ->check(CLI::Range(1, 1000))
+      ->capture_default_str();
+  command.add_option("--seconds", options.seconds, "Length of a turn")
+      ->check(CLI::Range(1e-4, 60.0))
+      ->capture_default_str();
+  command.add_flag("--list", options.list, "Print the shapes instead of timing them");
+  command.add_flag("--json", options.json, "Print JSON");
+}
+
+void add_explain(CLI::App& app, int& status) {
+  auto [command, options] = subcommand(app, "explain", "Show how a product is planned, and time it", explain, status);
+  const CLI::Range size(1, INT32_MAX);
+  command.add_option("M", options.m, "Rows of C")->required()->check(size);
+  command.add_option("N", options.n, "Columns of C")->required()->check(size);
+  command.add_option("K", options.k, "Length of each sum")->required()->check(size);
+  command.add_option("--type", options.type, "Element type, by name or BLAS letter")
+      ->check(CLI::IsMember({"float32", "float64", "complex64", "complex128", "s", "d", "c", "z"}))
+      ->capture_default_str();
+  command.add_option("--trans", options.trans, "N, T or C for A, then for B")
+      ->check(CLI::IsMember({"NN", "NT", "NC", "TN", "TT", "TC", "CN", "CT", "CC"}))
+      ->capture_default_str();
+  command.add_flag("--row-major", options.row_major, "Store the matrices by rows (default: by columns)");
+  command.add_flag("--update", options.update, "Compute C = C - A B, not C = A B");
+  add_threads(command, options.threads);
+  command.add_flag("--json", options.json, "Print JSON");
+}
+
+int dispatch(int argc, char** argv) {
+  // What follows "--" belongs to the program being run, and the parser must not reinterpret it.
+  char** const dashes = std::find(argv, argv + argc, std::string("--"));
+  const bool runs_program = argc > 1 && argv[1] == std::string("run");
+  const std::vector<std::string> after_dashes(dashes, argv + argc);
+
+  int status = 0;
+  CLI::App app("Matrix products at the machine's limit, with the same bits everywhere.", "tilemul");
+  app.set_version_flag("--version", [] { return std::string("tilemul ") + info().version; });
+  app.require_subcommand(0, 1);
+  add_run(app, status, after_dashes);
+  add_info(app, status);
+  add_bench(app, status);
+  add_explain(app, status);
+  try {
+    app.parse(runs_program ? static_cast<int>(dashes - argv) : argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : refused;
+  }
+  if (!app.get_subcommands().empty()) return status;
+  std::fputs(app.help().c_str(), stderr);
+  return refused;
+}
+
+}  // namespace
+}  // namespace tilemul::cli
+
+int main(int argc, char** argv) {
+  try {
+    const int status = tilemul::cli::dispatch(argc, argv);
+    if (std::fflush(stdout) == 0) return status;
+    std::perror("tilemul: cannot write the output");
+  } catch (const std::bad_alloc&) {
+    std::fputs("tilemul: not enough memory\n", stderr);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "tilemul: %s\n", error.what());
+  }
+  return tilemul::cli::refused;
+}

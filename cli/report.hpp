@@ -1,0 +1,45 @@
+// The table of calls that ends `tilemul run --report`.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "runtime/call_table.hpp"
+
+namespace tilemul::cli {
+
+struct Report {
+  struct Row {
+    runtime::CallShape shape;
+    std::uint64_t calls;
+    double seconds, flops;
+  };
+
+  double wall_seconds = 0;
+  std::uint64_t programs = 0;  ///< that loaded the library
+  std::uint64_t calls = 0;
+  double seconds = 0;
+  std::vector<Row> routines, shapes;  ///< longest first
+};
+
+/// Owns the table that the library fills in other processes.
+class CallRecorder {
+ public:
+  CallRecorder();
+  CallRecorder(const CallRecorder&) = delete;
+  CallRecorder& operator=(const CallRecorder&) = delete;
+  ~CallRecorder();
+
+  std::string path() const;
+  Report report(double wall_seconds) const;
+
+ private:
+  int file_;
+  runtime::CallTable* table_;
+};
+
+/// To standard error, which leaves the program's output alone.
+void print(const Report& report);
+
+}  // namespace tilemul::cli

@@ -1,0 +1,152 @@
+#include "run.hpp"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <stdexcept>
+
+#include "info.hpp"
+#include "json.hpp"
+#include "library.hpp"
+#include "process.hpp"
+#include "report.hpp"
+
+namespace tilemul::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+void set(const char* variable, const std::string& value) { setenv(variable, value.c_str(), 1); }
+
+void append(const char* variable, const std::string& entry) {
+  const char* list = std::getenv(variable);
+  set(variable, list != nullptr && *list != '\0' ? fmt::format("{}:{}", list, entry) : entry);
+}
+
+// After what is preloaded already, since a sanitizer's runtime has to come first.
+void preload(const fs::path& library) {
+  const std::string path = fs::absolute(library);
+  if (path.find(':') != std::string::npos)
+    throw std::runtime_error(fmt::format("cannot preload {}: the loader allows no colon in a path", path));
+  if (path.find(' ') == std::string::npos) return append("LD_PRELOAD", path);
+  // LD_PRELOAD splits at spaces; the search path does not.
+  append("LD_LIBRARY_PATH", fs::path(path).parent_path());
+  append("LD_PRELOAD", library.filename());
+}
+
+fs::path reference_lapack() {
+  for (const char* path : {"/usr/lib/" TILEMUL_MULTIARCH "/lapack/liblapack.so.3", "/usr/lib64/liblapack.so.3"})
+    if (fs::exists(path)) return path;
+  throw std::runtime_error(
+      "--lapack: the reference LAPACK is not installed; install it (Debian: liblapack3), or name its file with "
+      "--lapack-library");
+}
+
+void require_supported(const std::string& isa) {
+  const Installation here = installation();
+  if (std::ranges::count(here.supported_isas, isa) == 0)
+    throw std::runtime_error(fmt::format("--isa is {}, but this CPU runs: {}", isa, here.info.supported_isas));
+}
+
+void prepare_environment(const RunOptions& options) {
+  preload(library_path());
+  if (options.lapack || !options.lapack_library.empty())
+    preload(options.lapack_library.empty() ? reference_lapack() : fs::path(options.lapack_library));
+  if (!options.isa.empty()) {
+    require_supported(options.isa);
+    set("TILEMUL_ISA", options.isa);
+  }
+  if (options.threads != 0) set("TILEMUL_NUM_THREADS", std::to_string(options.threads));
+  if (options.integer_bits != 0) set("TILEMUL_INTEGER_BITS", std::to_string(options.integer_bits));
+  if (options.batch_invariant) set("TILEMUL_BATCH_INVARIANT", "1");
+  if (options.verbose) set("TILEMUL_VERBOSE", "1");
+
+  // The host's BLAS keeps the routines that we lack, and after each its threads spin on the cores that ours need:
+  // OpenBLAS's for 2^26 cycles, and those of MKL's OpenMP runtime for 200 ms. The user's own settings stand.
+  setenv("OPENBLAS_THREAD_TIMEOUT", "18", 0);
+  setenv("KMP_BLOCKTIME", "0", 0);
+}
+
+// Returns only on failure, with the status that a shell gives it.
+int become(const std::vector<std::string>& program) {
+  execvp(program.front().c_str(), argument_pointers(program).data());
+  const int error = errno;
+  fmt::print(stderr, "tilemul: cannot run {}: {}\n", program.front(), std::strerror(error));
+  return error == ENOENT ? 127 : 126;
+}
+
+// Runs the program as a child, passing signals on to it, and returns its wait status.
+int supervise(const std::vector<std::string>& program) {
+  sigset_t handled;
+  sigset_t original;
+  sigemptyset(&handled);
+  for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM})
+    sigaddset(&handled, signal);
+  sigprocmask(SIG_BLOCK, &handled, &original);
+  const auto on_child = std::signal(SIGCHLD, SIG_DFL);  // if it were ignored, the child's status would be lost
+
+  const pid_t child = require(fork(), "cannot start a process");
+  if (child == 0) {
+    std::signal(SIGCHLD, on_child);
+    sigprocmask(SIG_SETMASK, &original, nullptr);
+    _exit(become(program));
+  }
+  int status = 0;
+  while (waitpid(child, &status, WNOHANG) == 0) {
+    siginfo_t cause{};
+    const int signal = sigwaitinfo(&handled, &cause);
+    // The terminal's keys have reached the child already.
+    const bool typed = cause.si_code == SI_KERNEL && (signal == SIGINT || signal == SIGQUIT);
+    if (signal > 0 && signal != SIGCHLD && !typed) kill(child, signal);
+  }
+  return status;
+}
+
+int end_like(int status) {
+  if (WIFEXITED(status)) return WEXITSTATUS(status);
+  const rlimit no_core{};  // ours would replace the program's
+  setrlimit(RLIMIT_CORE, &no_core);
+  const int signal = WTERMSIG(status);
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, signal);
+  std::signal(signal, SIG_DFL);
+  sigprocmask(SIG_UNBLOCK, &only, nullptr);
+  std::raise(signal);
+  return 128 + signal;
+}
+
+void write_file(const std::string& path, const std::string& text) {
+  std::ofstream file(path);
+  require((file << text).flush() ? 0 : -1, "cannot write " + path);
+}
+
+}  // namespace
+
+int run(const RunOptions& options) {
+  if (options.program.empty()) throw std::runtime_error("run: name a program, as in: tilemul run -- python3 train.py");
+  prepare_environment(options);
+  if (!options.report && options.report_json.empty()) return become(options.program);
+
+  if (!options.report_json.empty()) write_file(options.report_json, "");  // fail now, not after hours
+  const CallRecorder recorder;
+  set("TILEMUL_CALL_TABLE", recorder.path());
+  const auto start = std::chrono::steady_clock::now();
+  const int status = supervise(options.program);
+  const Report report =
+      recorder.report(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  if (options.report) print(report);
+  if (!options.report_json.empty()) write_file(options.report_json, to_json(report) + '\n');
+  return end_like(status);
+}
+
+}  // namespace tilemul::cli

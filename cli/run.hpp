@@ -1,0 +1,25 @@
+// tilemul run: starts a program with the library preloaded.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace tilemul::cli {
+
+struct RunOptions {
+  std::vector<std::string> program;
+  int threads = 0;
+  std::string isa;
+  bool batch_invariant = false;
+  bool lapack = false;
+  std::string lapack_library;
+  int integer_bits = 0;
+  bool report = false;
+  std::string report_json;
+  bool verbose = false;
+};
+
+/// Ends as the program ends. Without a report, the program replaces this process.
+int run(const RunOptions& options);
+
+}  // namespace tilemul::cli

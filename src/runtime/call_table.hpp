@@ -1,0 +1,33 @@
+// The memory that `tilemul run --report` shares with every process of the program. Counts land in it as they happen,
+// so they survive fork, exec, _exit and signals.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+namespace tilemul::runtime {
+
+/// A call, as the product of an m x k and a k x n matrix. The strings end with a zero.
+struct CallShape {
+  std::array<char, 32> routine{};
+  std::array<char, 8> flags{};
+  std::int64_t m = 0, n = 0, k = 0, batch = 0;
+};
+
+struct CallTable {
+  struct Row {
+    std::atomic<std::uint64_t> hash;  // of the shape; 0 while the row is free
+    CallShape shape;
+    std::atomic<std::uint64_t> calls, nanoseconds, flops;
+  };
+
+  static constexpr std::uint64_t signature_value = 0x316c'756d'656c'6974;  // "tilemul1"
+
+  std::uint64_t signature;
+  std::atomic<std::uint64_t> programs;  // that loaded the library
+  std::array<Row, 1 << 10> routines;    // room for every name, so that totals stay exact when `shapes` fills up
+  std::array<Row, 1 << 16> shapes;
+};
+
+}  // namespace tilemul::runtime
