@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.25)
+project(tilemul VERSION 0.1.0 LANGUAGES C CXX)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+add_compile_options(-Wall -Wextra)
+add_subdirectory(src)

@@ -1,0 +1,45 @@
+# Only kernel files get instruction-set flags.
+function(tilemul_kernel file)
+  target_sources(tilemul_objects PRIVATE cpu/kernels/${file})
+  # Tiles are unrolled by hand and live in registers only when optimised, so every build type compiles them alike.
+  set_source_files_properties(cpu/kernels/${file} PROPERTIES COMPILE_OPTIONS "-O2;-g0;${ARGN}")
+endfunction()
+
+add_library(tilemul_objects OBJECT
+  api/check.cpp api/info.cpp api/overlap.cpp api/plans.cpp api/products.cpp
+  blas/call.cpp blas/cblas.cpp blas/fortran.cpp
+  cpu/block.cpp cpu/cost.cpp cpu/dots.cpp cpu/multiply.cpp cpu/pack.cpp cpu/parallel.cpp cpu/plan.cpp cpu/prepared.cpp
+  cpu/roofline.cpp cpu/select.cpp cpu/serial.cpp cpu/small.cpp cpu/triangular.cpp
+  runtime/machine.cpp runtime/pool.cpp runtime/scratch.cpp runtime/settings.cpp)
+tilemul_kernel(portable.cpp)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  tilemul_kernel(x86/avx2.cpp -mavx2 -mfma)
+  tilemul_kernel(x86/avx512.cpp -mavx512f -mavx512vl -mavx512dq -mfma)
+endif()
+
+find_package(Threads REQUIRED)
+set_target_properties(tilemul_objects PROPERTIES
+  POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+target_include_directories(tilemul_objects PUBLIC . ${PROJECT_SOURCE_DIR}/include)
+target_compile_features(tilemul_objects PUBLIC cxx_std_20)
+target_compile_definitions(tilemul_objects PRIVATE TILEMUL_VERSION="${PROJECT_VERSION}")
+# The bits depend on every fma being one that the source wrote.
+target_compile_options(tilemul_objects PRIVATE -ffp-contract=off -fno-exceptions -fno-rtti)
+target_link_libraries(tilemul_objects PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+
+add_library(tilemul SHARED)
+add_library(tilemul::tilemul ALIAS tilemul)
+target_link_libraries(tilemul PRIVATE $<BUILD_INTERFACE:tilemul_objects>)
+target_include_directories(tilemul PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+target_compile_features(tilemul INTERFACE cxx_std_20)
+set_target_properties(tilemul PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+# It lives in other people's processes: it brings no libstdc++ with it, and its workers' code is never unloaded.
+target_link_options(tilemul PRIVATE -static-libstdc++ -static-libgcc
+  LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:-z,nodelete
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+
+# The same objects with their private headers, for tests.
+add_library(tilemul_internal STATIC EXCLUDE_FROM_ALL)
+target_link_libraries(tilemul_internal PUBLIC tilemul_objects)

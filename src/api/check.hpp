@@ -1,0 +1,66 @@
+// Checking the C API's arguments, and turning them into Problems.
+#pragma once
+
+#include "core/problem.hpp"
+#include "tilemul/tilemul.h"
+
+namespace tilemul::internal::api {
+
+/// Sets this thread's error message.
+[[gnu::cold, gnu::format(printf, 2, 3)]] tilemul_status fail(tilemul_status status, const char* format, ...);
+
+/// A checked matrix argument.
+struct Operand {
+  View view;
+  Index rows = 0, columns = 0, batch_stride = 0;  // the stride in bytes
+
+  bool empty() const { return rows == 0 || columns == 0; }
+};
+
+/// Reads one call's arguments. After the first bad one, which sets the error message, `ok()` is false.
+class Checker {
+ public:
+  explicit Checker(const char* routine, Index count = 1);
+
+  bool ok() const { return ok_; }
+  Type type() const { return type_; }
+
+  /// Returns `condition`, unless an earlier check failed.
+  [[gnu::format(printf, 3, 4)]] bool require(bool condition, const char* format, ...);
+
+  /// A struct that starts with its size.
+  template <class Struct>
+  bool sized(const char* name, const Struct* value, std::size_t least = sizeof(Struct)) {
+    return (value != nullptr || require(false, "%s is null", name)) &&
+           (value->size >= least || require(false, "%s.size is %u, but must be sizeof its struct", name, value->size));
+  }
+
+  /// The output comes first, and decides the type.
+  Operand output(const char* name, const tilemul_matrix* matrix);
+  Operand input(const char* name, const tilemul_matrix* matrix);
+  Scalar scalar(const char* name, const void* value);
+  int threads(const tilemul_options* options);
+
+  /// Data may be null only if it is never touched.
+  void data(const char* name, const void* pointer, bool touched);
+
+ private:
+  Operand operand(const char* name, const tilemul_matrix* matrix);
+
+  const char* routine_;
+  Index count_;
+  Type type_{};
+  bool ok_ = true;
+};
+
+/// The checked arguments of C = alpha A B + beta C.
+struct Gemm {
+  Problem problem;
+  Operand a, b, c;
+};
+
+/// With `transposes_b`, B is given as A is, and the problem gets its transpose, or its adjoint if C is Hermitian.
+Gemm check_gemm(Checker& check, const void* alpha, const tilemul_matrix* a, const tilemul_matrix* b, const void* beta,
+                const tilemul_matrix* c, const tilemul_options* options, bool transposes_b = false);
+
+}  // namespace tilemul::internal::api

@@ -1,0 +1,53 @@
+// What the C API tells of the library and the machine.
+#include "api/check.hpp"
+#include "cpu/roofline.hpp"
+#include "cpu/select.hpp"
+#include "runtime/machine.hpp"
+#include "runtime/settings.hpp"
+
+using namespace tilemul::internal;
+using namespace tilemul::internal::api;
+
+tilemul_status tilemul_get_info(tilemul_info* info) {
+  if (!Checker("get_info").sized("info", info)) return TILEMUL_INVALID_ARGUMENT;
+  *info = {sizeof(*info),
+           thread_limit(),
+           TILEMUL_VERSION,
+           kernel_for(Type::float32).isa,
+           supported_isas(),
+           usable_cpus(),
+           settings().batch_invariant ? 1 : 0,
+           caches().l1,
+           caches().l2,
+           caches().l3};
+  return TILEMUL_OK;
+}
+
+int tilemul_get_num_threads() { return thread_limit(); }
+
+tilemul_status tilemul_set_num_threads(int threads) {
+  if (!Checker("set_num_threads").require(threads >= 0, "threads is %d, but must not be negative", threads))
+    return TILEMUL_INVALID_ARGUMENT;
+  set_default_threads(threads);
+  return TILEMUL_OK;
+}
+
+tilemul_status tilemul_measure_roofline(tilemul_roofline* roofline) {
+  Checker check("measure_roofline");
+  if (!check.sized("roofline", roofline) ||
+      !check.require(roofline->threads >= 0, "threads is %d, but must not be negative", roofline->threads))
+    return TILEMUL_INVALID_ARGUMENT;
+  const int threads = thread_limit(roofline->threads);
+  const auto [l1, l2, l3] = caches();
+  const tilemul_roofline measured{sizeof(measured),
+                                  threads,
+                                  measure_flops(Type::float32, threads),
+                                  measure_flops(Type::float64, threads),
+                                  measure_bandwidth(l2 / 2, threads),
+                                  measure_bandwidth(std::max(2 * l2, l3 / 4 / threads), threads),
+                                  measure_bandwidth(std::max(4 * l2, 4 * l3 / threads), threads)};
+  if (measured.l2_bandwidth == 0 || measured.l3_bandwidth == 0 || measured.memory_bandwidth == 0)
+    return fail(TILEMUL_OUT_OF_MEMORY, "measure_roofline: no memory to read");
+  *roofline = measured;
+  return TILEMUL_OK;
+}

@@ -1,0 +1,71 @@
+// The C API's products.
+#include "api/products.hpp"
+
+#include <cinttypes>
+
+#include "cpu/multiply.hpp"
+#include "cpu/prepared.hpp"
+
+using namespace tilemul::internal;
+using namespace tilemul::internal::api;
+
+namespace {
+
+tilemul_status triangular(bool solve, const void* alpha, const tilemul_matrix* a, const tilemul_matrix* b,
+                          const tilemul_options* options) {
+  Checker check(solve ? "trsm" : "trmm");
+  const Operand x = check.output("B", b);
+  const Operand t = check.input("A", a);
+  check.require(t.view.structure >= Structure::triangular, "A must be a triangular view");
+  check.require(x.view.general(), "B must be a general view");
+  check.require(t.rows == x.rows, "A has %" PRId64 " columns, but B has %" PRId64 " rows", t.columns, x.rows);
+  TriangularProblem problem{
+      check.type(), solve, x.rows, x.columns, check.scalar("alpha", alpha), t.view, x.view, check.threads(options)};
+  const bool reads = !x.empty() && !problem.alpha.is(0);
+  check.data("A", t.view.data, reads);
+  check.data("B", x.view.data, !x.empty());
+  if (!check.ok()) return TILEMUL_INVALID_ARGUMENT;
+  if (!reads) return multiply_triangular(problem), TILEMUL_OK;
+  const SafeInput safe(t, x, 1, size_of(problem.type));
+  if (!safe.ok()) return fail(TILEMUL_OUT_OF_MEMORY, "no memory to copy an input that the output overlaps");
+  problem.t.data = safe.data();
+  multiply_triangular(problem);
+  return TILEMUL_OK;
+}
+
+}  // namespace
+
+tilemul_status tilemul_gemm(const void* alpha, const tilemul_matrix* a, const tilemul_matrix* b, const void* beta,
+                            const tilemul_matrix* c, const tilemul_options* options) {
+  Checker check("gemm");
+  return run_gemm(check, check_gemm(check, alpha, a, b, beta, c, options), 1, plan_and_multiply);
+}
+
+tilemul_status tilemul_gemm_batch(int64_t count, const void* alpha, const tilemul_matrix* a, const tilemul_matrix* b,
+                                  const void* beta, const tilemul_matrix* c, const tilemul_options* options) {
+  Checker check("gemm_batch", count);
+  const Gemm gemm = check_gemm(check, alpha, a, b, beta, c, options);
+  return run_gemm(check, gemm, count, [&](const Problem& problem) {
+    Prepared(problem, count).run(batch_of(gemm, count), problem.a.data, problem.b.data, problem.c.data);
+  });
+}
+
+tilemul_status tilemul_rank_2k(const void* alpha, const tilemul_matrix* a, const tilemul_matrix* b, const void* beta,
+                               const tilemul_matrix* c, const tilemul_options* options) {
+  Checker check("rank_2k");
+  const Gemm gemm = check_gemm(check, alpha, a, b, beta, c, options, true);
+  const Structure structure = gemm.c.view.structure;
+  check.require(structure == Structure::symmetric || structure == Structure::hermitian,
+                "C must be a symmetric or Hermitian view");
+  return run_gemm(check, gemm, 1, multiply_rank_2k);
+}
+
+tilemul_status tilemul_trmm(const void* alpha, const tilemul_matrix* a, const tilemul_matrix* b,
+                            const tilemul_options* options) {
+  return triangular(false, alpha, a, b, options);
+}
+
+tilemul_status tilemul_trsm(const void* alpha, const tilemul_matrix* a, const tilemul_matrix* b,
+                            const tilemul_options* options) {
+  return triangular(true, alpha, a, b, options);
+}

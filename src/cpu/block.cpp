@@ -1,0 +1,221 @@
+#include "cpu/block.hpp"
+
+#include "cpu/pack.hpp"
+
+namespace tilemul::internal {
+namespace {
+
+constexpr Index tile_bytes = 32 * 64;  // no tile outgrows the largest register file
+
+/// The tiles of one block. Rows and columns count from its corner.
+class Tiles {
+ public:
+  Tiles(const Product& product, const Block& block, const Slivers& a, const Slivers& b, Lookahead* ahead)
+      : kernel_(product.kernel),
+        plan_(product.plan),
+        table_(plan_.path == Path::transposing ? kernel_.transposing : kernel_.tiles),
+        a_(a),
+        b_(b),
+        c_(product.problem.c.from(block.rows.begin, block.columns.begin)),
+        rows_(block.rows.size()),
+        element_(size_of(product.problem.type)),
+        line_{.count = 0,
+              .rows = 0,
+              .depth = block.depth.size(),
+              .a_row = a.across,
+              .a_step = a.step,
+              .b_column = b.across,
+              .b_step = b.step,
+              .c_column = c_.column_stride,
+              .a_next = a.next,
+              .b_next = 0,
+              .c_next = plan_.tile_rows * element_,
+              .update = update_from(product.update, block.depth.begin),
+              .ahead = ahead} {
+    c_.data += block.depth.begin / run_length * product.update.run_stride;
+  }
+
+  /// `columns` starts at a sliver of B.
+  void multiply(Range columns) {
+    const Byte* b = b_.data + columns.begin / plan_.tile_columns * b_.next;
+    if (rows_ <= plan_.tile_rows && c_.general() && c_.row_stride == element_) return across(columns, b);
+    for (const Range sliver : split(columns, plan_.tile_columns)) {
+      down(sliver, b);
+      b += b_.next;
+    }
+  }
+
+ private:
+  void run(Line& line, Index count, Index rows, Index columns, const Byte* a, const Byte* b, Byte* c) const {
+    if (count == 0 || rows == 0 || columns == 0) return;
+    line.count = count;
+    line.rows = rows;
+    plan_.uses_engine ? kernel_.engine.tile(line, columns, a, b, c) : table_[rows].by_width[columns - 1](line, a, b, c);
+  }
+
+  void across(Range columns, const Byte* b) {
+    const Index width = plan_.tile_columns;
+    const Index count = columns.size() / width;
+    line_.a_next = 0;
+    line_.b_next = b_.next;
+    line_.c_next = width * c_.column_stride;
+    Byte* c = c_.at(0, columns.begin);
+    run(line_, count, rows_, width, a_.data, b, c);
+    run(line_, 1, rows_, columns.size() - count * width, a_.data, b + count * b_.next, c + count * line_.c_next);
+  }
+
+  void down(Range columns, const Byte* b) {
+    const Index height = plan_.tile_rows;
+    const Range stored = c_.stored_rows({0, rows_}, columns);
+    const Range whole = line_.update.write == Write::sums ? stored : c_.whole_rows({0, rows_}, columns);
+    const bool contiguous = c_.row_stride == element_;
+    // A tile that the diagonal cuts loses the vectors that lie outside the triangle.
+    for (Index i = round_down(stored.begin, kernel_.lanes); i < stored.end && !stored.empty();) {
+      const Index sliver = i / height;
+      const Byte* a = a_.data + sliver * a_.next + (i - sliver * height) * a_.across;
+      const Index rows = std::min((sliver + 1) * height, stored.end) - i;
+      Index count = 1;
+      if (contiguous && (line_.update.write == Write::sums || (i >= whole.begin && i + rows <= whole.end))) {
+        if (rows == height) count = (whole.end - i) / height;
+        run(line_, count, rows, columns.size(), a, b, c_.at(i, columns.begin));
+      } else if (c_.general()) {
+        staged(rows, columns.size(), a, b, c_.from(i, columns.begin));
+      } else {
+        clipped(rows, columns.size(), a, b, c_.from(i, columns.begin));
+      }
+      i += count * rows;
+    }
+  }
+
+  /// For a C whose rows are not contiguous: the tile works on a copy.
+  void staged(Index rows, Index columns, const Byte* a, const Byte* b, const View& c) const {
+    alignas(cache_line) Byte buffer[tile_bytes];
+    const View stage{buffer, element_, packed_step(rows, kernel_.sum_type)};
+    Line line = line_;
+    line.c_column = stage.column_stride;
+    if (line.update.write != Write::replace) copy(kernel_, c, stage, rows, columns);
+    run(line, 1, rows, columns, a, b, buffer);
+    copy(kernel_, stage, c, rows, columns);
+  }
+
+  /// For a tile on the diagonal: only the sums within the triangle are folded.
+  void clipped(Index rows, Index columns, const Byte* a, const Byte* b, const View& c) const {
+    alignas(cache_line) Byte sums[tile_bytes];
+    Line line = line_;
+    line.c_column = sums_column(rows, kernel_.sum_type);
+    line.update.write = Write::sums;
+    for (const Range depth : split(line_.depth, run_length)) {
+      line.depth = depth.size();
+      run(line, 1, rows, columns, a + depth.begin * a_.step, b + depth.begin * b_.step, sums);
+      fold(kernel_, update_from(line_.update, depth.begin), sums, line.c_column, c, rows, columns);
+    }
+  }
+
+  const Kernel& kernel_;
+  const Plan& plan_;
+  const TileTable& table_;
+  Slivers a_, b_;
+  View c_;
+  Index rows_, element_;
+  Line line_;
+};
+
+/// The steps that a Lookahead is given while the tiles go through `columns` of a block.
+Index steps_in(const Product& product, const Block& block, Range columns) {
+  const Plan& plan = product.plan;
+  return ceil_div(product.problem.c.stored_rows(block.rows, columns).size(), plan.tile_rows) *
+         ceil_div(columns.size(), plan.tile_columns) * ceil_div(block.depth.size(), Lookahead::interval);
+}
+
+/// While one group of columns is multiplied, the next group's B and C are fetched; while the block is, the next A.
+void multiply_looking_ahead(const Product& product, const Block& block, const Slivers& a, const Slivers& b,
+                            const Block& next) {
+  const auto& [kernel, plan, problem, update] = product;
+  const Index element = size_of(problem.type);
+  Lookahead ahead;
+  auto& [next_a, next_b, next_c] = ahead.operands;
+  Tiles tiles(product, block, a, b, &ahead);
+  if (plan.prefetches_a && !next.empty() && problem.a.general()) {
+    const Index steps = steps_in(product, block, block.columns) / (problem.c.general() ? 1 : 2);
+    next_a = {problem.a.from(next.rows.begin, next.depth.begin), next.rows.size(), next.depth.size(), element, steps};
+  }
+
+  // A group lasts long enough to cover the latency of memory, and the cost of setting this up.
+  constexpr Index group_vectors = 16384;
+  const Index sliver_vectors = ceil_div(block.rows.size(), kernel.lanes) * plan.tile_columns * block.depth.size();
+  const Index group = plan.tile_columns * ceil_div(group_vectors, sliver_vectors);
+  for (const Range columns : split(block.columns, group)) {
+    const bool last = columns.end == block.columns.end;
+    Block then = last ? next : Block{block.rows, {columns.end, block.columns.end}, block.depth};
+    then.columns.end = std::min(then.columns.end, then.columns.begin + group);
+    const Index steps = steps_in(product, block, columns);
+    if (plan.prefetches_b && !plan.packs_b && !then.empty()) {
+      next_b = {problem.b.from(then.depth.begin, then.columns.begin), then.depth.size(), then.columns.size(), element,
+                steps};
+    } else if (plan.prefetches_b && !last) {
+      const View packed{b.data + (columns.end - block.columns.begin) / plan.tile_columns * b.next, element, 0};
+      next_b = {packed, then.depth.size() * then.columns.size(), 1, element, steps};
+    }
+    if (plan.prefetches_c && !then.empty() && update.write != Write::sums) {
+      const Range rows = problem.c.stored_rows(then.rows, then.columns);
+      if (!rows.empty())
+        next_c = {problem.c.from(rows.begin, then.columns.begin).with(Structure::general), rows.size(),
+                  then.columns.size(), element, steps};
+    }
+    tiles.multiply({columns.begin - block.columns.begin, columns.end - block.columns.begin});
+  }
+}
+
+}  // namespace
+
+Slivers prepare_a(const Product& product, const Block& block, Byte* buffer) {
+  const Index height = product.plan.tile_rows;
+  const View a = product.problem.a.from(block.rows.begin, block.depth.begin);
+  if (product.plan.path != Path::packed) return {a.data, height * a.row_stride, a.row_stride, a.column_stride};
+  const Index step = packed_step(height, product.problem.type);
+  const Slivers packed{buffer, step * block.depth.size(), size_of(product.problem.type), step};
+  pack(product.kernel, a, block.rows.size(), block.depth.size(), packed, height);
+  return packed;
+}
+
+Slivers locate_b(const Product& product, const Block& block, Byte* panel) {
+  const Index width = product.plan.tile_columns;
+  const Index element = size_of(product.problem.type);
+  if (!product.plan.packs_b) {
+    const View b = product.problem.b.from(block.depth.begin, block.columns.begin);
+    return {b.data, width * b.column_stride, b.column_stride, b.row_stride};
+  }
+  const Index first = block.columns.begin % product.plan.block_columns;
+  return {panel + first * element * block.depth.size(), width * element * block.depth.size(), element, width * element};
+}
+
+void pack_b(const Product& product, const Block& block, Byte* panel) {
+  if (!product.plan.packs_b || block.columns.empty()) return;
+  pack(product.kernel, product.problem.b.from(block.depth.begin, block.columns.begin).transposed(),
+       block.columns.size(), block.depth.size(), locate_b(product, block, panel), product.plan.tile_columns);
+}
+
+void multiply_block(const Product& product, const Block& block, const Slivers& a, const Slivers& b, const Block& next) {
+  const Plan& plan = product.plan;
+  const MatrixEngine& engine = product.kernel.engine;
+  if (plan.uses_engine && engine.enter != nullptr) engine.enter();
+  if (plan.prefetches_a || plan.prefetches_b || plan.prefetches_c) {
+    multiply_looking_ahead(product, block, a, b, next);
+  } else {
+    Tiles(product, block, a, b, nullptr).multiply({0, block.columns.size()});
+  }
+  if (plan.uses_engine && engine.leave != nullptr) engine.leave();
+}
+
+void fold(const Kernel& kernel, const Update& update, const Byte* sums, Index sums_column, const View& c, Index rows,
+          Index columns) {
+  const Index element = size_of(kernel.sum_type);
+  for (Index j = 0; j < columns; ++j) {
+    const Range stored = c.stored_rows({0, rows}, {j, j + 1});
+    if (stored.empty()) continue;
+    const Byte* column = sums != nullptr ? sums + j * sums_column + stored.begin * element : nullptr;
+    kernel.fold(update, stored.size(), column, sums_column / 2, c.at(stored.begin, j), c.row_stride);
+  }
+}
+
+}  // namespace tilemul::internal

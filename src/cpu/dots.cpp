@@ -1,0 +1,47 @@
+// The loops of the BLAS gemv in the order of dot products.
+#include "cpu/block.hpp"
+#include "cpu/multiply.hpp"
+#include "cpu/pack.hpp"
+#include "runtime/tasks.hpp"
+
+namespace tilemul::internal {
+namespace {
+
+constexpr Index run_bytes = run_length * dot_group_bytes;
+
+/// A strided x or y goes through the stack.
+void multiply_rows(const Kernel& kernel, const Problem& problem, Range all_rows) {
+  constexpr Index y_bytes = stack_bytes - run_bytes;
+  const Index element = size_of(problem.type);
+  const bool strided_x = problem.b.row_stride != element;
+  const bool strided_y = problem.c.row_stride != element;
+  alignas(cache_line) Byte buffer[stack_bytes];
+  for (const Range rows : split(all_rows, y_bytes / element)) {
+    const View given_y = problem.c.from(rows.begin, 0);
+    const View y = strided_y ? View{buffer + run_bytes, element, 0} : given_y;
+    if (strided_y && !problem.beta.is(0)) copy(kernel, given_y, y, rows.size(), 1);
+    for (const Range run : split(problem.k, run_bytes / element)) {
+      const View given_x = problem.b.from(run.begin, 0);
+      const View x = strided_x ? View{buffer, element, 0} : given_x;
+      if (strided_x) copy(kernel, given_x, x, run.size(), 1);
+      kernel.dots(update_from(update_of(problem), run.begin), rows.size(), run.size(),
+                  problem.a.at(rows.begin, run.begin), problem.a.row_stride, x.data, y.data);
+    }
+    if (strided_y) copy(kernel, y, given_y, rows.size(), 1);
+  }
+}
+
+}  // namespace
+
+void multiply_dots(const Problem& problem) {
+  if (!problem.multiplies()) return plan_and_multiply(problem);
+  const Kernel& kernel = kernel_for(problem.type);
+  constexpr Index thread_bytes = Index{256} << 10;  // what a core reads while a team starts and joins, twice over
+  const Index shares = problem.m * (problem.k * size_of(problem.type) / 64) / (thread_bytes / 64);
+  if (shares < 2) return multiply_rows(kernel, problem, {0, problem.m});
+  const int threads = static_cast<int>(std::min<Index>(shares, this_machine(problem.type, problem.threads).threads));
+  const Index tasks = threads == 1 ? 1 : threads * std::min<Index>(shares / threads, 8);
+  parallel_for(tasks, threads, [&](Index task) { multiply_rows(kernel, problem, part(problem.m, tasks, task, 8)); });
+}
+
+}  // namespace tilemul::internal

@@ -1,0 +1,132 @@
+// The contract between the loops and an instruction set. All arithmetic happens behind it; the loops only move bytes.
+// Vector lanes run down the rows of C, and all strides are in bytes.
+#pragma once
+
+#include <cstdint>
+
+#include "core/problem.hpp"
+#include "cpu/lookahead.hpp"
+
+namespace tilemul::internal {
+
+/// What happens to the sum s of a run.
+enum class Write : std::uint8_t {
+  replace,  // c = fma(alpha, s, +0)
+  add,      // c = fma(alpha, s, c)
+  scale,    // c = fma(alpha, s, beta * c)
+  sums,     // s is stored as it is, to be folded later; a complex column takes two, half a column stride apart
+  resume,   // the same, but s starts from what is stored
+};
+
+struct Update {
+  Scalar alpha, beta;
+  Write write = Write::replace;  // of the first run; a later one adds, or stores its sums `run_stride` further on
+  bool conjugate_a = false, conjugate_b = false;
+  Index run_stride = 0;
+};
+
+/// A line of `count` tiles of one shape: down a block, across it, or through a batch.
+struct Line {
+  Index count, rows, depth;
+  Index a_row, a_step;     // between rows of A, and along k
+  Index b_column, b_step;  // between columns of B, and along k
+  Index c_column;          // the rows of C are contiguous
+  Index a_next, b_next, c_next;
+  Update update;
+  Lookahead* ahead;  // may be null
+};
+
+using TileFunction = void (*)(const Line& line, const Byte* a, const Byte* b, Byte* c);
+
+inline constexpr int max_tile_rows = 128, max_tile_columns = 8;
+
+/// The tiles of one height.
+struct TileFamily {
+  int vectors, columns;                     // the height in registers, and the greatest width
+  TileFunction by_width[max_tile_columns];  // by_width[0] computes one column
+};
+
+/// Tiles for every count of rows up to `rows`.
+struct TileTable {
+  int rows;
+  std::uint8_t family_of[max_tile_rows + 1];
+  TileFamily families[20];
+
+  const TileFamily& operator[](Index count) const { return families[family_of[count]]; }
+};
+
+/// An operand as a tile reads it: slivers of a few rows of A, or columns of B, each running along k. A packed operand
+/// and the caller's own differ only in these strides.
+struct Slivers {
+  Byte* data;
+  Index next, across, step;  // between slivers, within one, and along k
+};
+
+/// Copies `rows` x `depth` elements into slivers of `height` contiguous rows.
+using PackFunction = void (*)(const View& from, Index rows, Index depth, const Slivers& to, Index height);
+
+/// How trsm divides by one diagonal element: it turns by w, then multiplies by the factor or divides by it.
+struct Divisor {
+  double w_re, w_im, factor;
+  bool divides;
+};
+
+/// One diagonal block of trsm or trmm, on a strip of right-hand sides that is packed with one in each lane.
+struct TriangleBlock {
+  Index size;
+  Slivers t;  // lower triangular, in slivers of the kernel's `tile_columns` rows
+  bool unit, conjugate;
+  Scalar alpha;             // of trmm
+  const Divisor* divisors;  // of trsm
+};
+using TriangleFunction = void (*)(const TriangleBlock& block, Byte* strip);
+
+/// y = alpha A x + beta y in the order of dot products, over one run. The rows of A, and x and y, are contiguous.
+using DotFunction = void (*)(const Update& update, Index rows, Index depth, const Byte* a, Index a_row, const Byte* x,
+                             Byte* y);
+inline constexpr Index dot_group_bytes = 64;
+
+/// A matrix engine's tile, which the loops prefer when both operands are packed. It takes any `rows` and `columns` up
+/// to the kernel's tile, and every kind of Write but `resume`.
+struct MatrixEngine {
+  void (*tile)(const Line& line, Index columns, const Byte* a, const Byte* b, Byte* c) = nullptr;
+  double speedup = 1;         // over the vector tiles
+  int interleave = 1;         // consecutive values of k that lie together in a packed sliver
+  void (*enter)() = nullptr;  // around each block, for an engine with state to set up
+  void (*leave)() = nullptr;
+};
+
+struct Kernel {
+  const char* isa;
+  Type a_type, b_type, sum_type;
+  int lanes;                    // elements in one vector
+  int tile_rows, tile_columns;  // MR and NR: the fastest tile
+
+  TileTable tiles;        // for an A with contiguous rows
+  TileTable transposing;  // for an A that is contiguous along k
+  MatrixEngine engine;
+
+  PackFunction pack, pack_transposing;  // from contiguous rows, and from an operand contiguous along k
+
+  /// Folds one column of stored sums into C, whose rows lie `c_row` apart. Null sums only apply beta.
+  void (*fold)(const Update& update, Index rows, const Byte* sums, Index second_sums, Byte* c, Index c_row);
+
+  void (*invert)(const View& t, Index size, Divisor* divisors);
+  TriangleFunction solve[2], multiply_triangle[2];  // on strips of `lanes`, and of `tile_rows`
+  DotFunction dots;
+
+  /// Does independent multiply-adds and nothing else; returns how many FLOP.
+  double (*peak)(Index steps);
+};
+
+/// One instruction set's kernels, by Type.
+struct Kernels {
+  Kernel of[type_count];
+};
+
+inline Update update_of(const Problem& problem) {
+  const Write write = problem.beta.is(0) ? Write::replace : problem.beta.is(1) ? Write::add : Write::scale;
+  return {problem.alpha, problem.beta, write, problem.a.conjugate, problem.b.conjugate};
+}
+
+}  // namespace tilemul::internal

@@ -1,0 +1,104 @@
+// Stamps an instruction set's kernels from the generic code: `make_kernels<Isa>()` is all that its file has to call.
+#pragma once
+
+#include <algorithm>
+#include <utility>
+
+#include "cpu/kernels/dots.hpp"
+#include "cpu/kernels/pack.hpp"
+#include "cpu/kernels/tile.hpp"
+#include "cpu/kernels/triangle.hpp"
+
+namespace tilemul::internal {
+
+/// The most columns whose sums fit the registers, beside the shorter side of a step and one vector of the longer.
+template <class V>
+consteval int widest_tile(int height) {
+  int width = max_tile_columns;
+  while (height * width + std::min(height, width) + 1 > V::Isa::registers) --width;
+  return width / V::parts;
+}
+
+template <class V, int height, bool masked, bool transposing, int... column>
+consteval TileFamily make_family(std::integer_sequence<int, column...> /*widths*/) {
+  return {height, sizeof...(column), {multiply_tiles<V, height, column + 1, masked, transposing>...}};
+}
+
+/// Extends the table by the tiles of `height` vectors. Only the most used ones get a second form without a mask.
+template <class V, int height, int width, bool transposing = false>
+consteval void add_tiles(TileTable& table) {
+  constexpr std::make_integer_sequence<int, width> widths;
+  const auto add = [&](const TileFamily& family, int rows) {
+    if (rows <= table.rows) return;
+    const int index = table.rows == 0 ? 0 : table.family_of[table.rows] + 1;
+    table.families[index] = family;
+    while (table.rows < rows) table.family_of[++table.rows] = index;
+  };
+  if constexpr (height <= V::Isa::tile_vectors) {
+    if constexpr (V::lanes > 1) add(make_family<V, height, true, transposing>(widths), height * V::lanes - 1);
+    add(make_family<V, height, false, transposing>(widths), height * V::lanes);
+  } else {
+    add(make_family<V, height, (V::lanes > 1), transposing>(widths), height * V::lanes);
+  }
+}
+
+/// A few rows use a narrower vector: it needs no mask where it fits, and crosses fewer cache lines where it does not.
+template <class V, int height>
+consteval void add_tiles_up_to(TileTable& table) {
+  if constexpr (height > 1) {
+    add_tiles_up_to<V, height - 1>(table);
+  } else if constexpr (V::bytes > 16) {
+    add_tiles_up_to<typename V::Half, 1>(table);
+  }
+  if constexpr (widest_tile<V>(height) > 0) add_tiles<V, height, widest_tile<V>(height)>(table);
+}
+
+template <class V>
+double multiply_add_only(Index steps) {
+  constexpr int chains = V::Isa::registers * 3 / 4;
+  volatile typename V::Real opaque = 0.5;
+  const typename V::Raw half = V::all(opaque);
+  typename V::Raw sums[chains];
+#pragma GCC unroll 64
+  for (auto& sum : sums) sum = V::all(opaque);
+  for (Index step = 0; step < steps; ++step)
+#pragma GCC unroll 64
+    for (auto& sum : sums) sum = V::fma(sum, half, half);
+#pragma GCC unroll 64
+  for (auto& sum : sums) opaque = sum[0] + sum[V::reals - 1];
+  return 2.0 * V::reals * chains * static_cast<double>(steps);
+}
+
+template <class V>
+consteval Kernel make_kernel(Type type) {
+  constexpr int height = V::Isa::tile_vectors;
+  constexpr int width = widest_tile<V>(height);
+  Kernel kernel{};
+  kernel.isa = V::Isa::name;
+  kernel.a_type = kernel.b_type = kernel.sum_type = type;
+  kernel.lanes = V::lanes;
+  kernel.tile_rows = height * V::lanes;
+  kernel.tile_columns = width;
+  add_tiles_up_to<V, 8>(kernel.tiles);
+  add_tiles<V, 1, max_tile_columns / V::parts, true>(kernel.transposing);
+  add_tiles<V, 2, 2 / V::parts, true>(kernel.transposing);
+  kernel.pack = pack_slivers<V>;
+  kernel.pack_transposing = pack_slivers_transposing<V>;
+  kernel.fold = fold_column<V>;
+  kernel.invert = invert_diagonal<V>;
+  kernel.solve[0] = triangle_block<V, 1, width, true>;
+  kernel.solve[1] = triangle_block<V, height, width, true>;
+  kernel.multiply_triangle[0] = triangle_block<V, 1, width, false>;
+  kernel.multiply_triangle[1] = triangle_block<V, height, width, false>;
+  kernel.dots = Dots<V>::multiply;
+  kernel.peak = multiply_add_only<V>;
+  return kernel;
+}
+
+template <class Isa>
+consteval Kernels make_kernels() {
+  return {{make_kernel<Vec<Isa, float, 1>>(Type::float32), make_kernel<Vec<Isa, double, 1>>(Type::float64),
+           make_kernel<Vec<Isa, float, 2>>(Type::complex64), make_kernel<Vec<Isa, double, 2>>(Type::complex128)}};
+}
+
+}  // namespace tilemul::internal

@@ -1,0 +1,167 @@
+// The one tile body. Every height, width, edge and type of every vector instruction set is stamped from it.
+#pragma once
+
+#include "cpu/kernels/fold.hpp"
+#include "cpu/kernels/transpose.hpp"
+
+namespace tilemul::internal {
+
+/// The sums of `height` vectors by `width` columns of C, in registers. A complex A is a real one of twice the rows, and
+/// a complex B a real one of twice the columns, so only the write-back knows the difference.
+template <class V, int height, int width, bool masked = false>
+struct Tile {
+  using Raw = typename V::Raw;
+  static constexpr int real_width = width * V::parts;
+
+  typename V::Mask mask;  // of the last vector
+  Raw sums[real_width][height];
+
+  [[gnu::always_inline]] Raw load(const Byte* column, int v) const {
+    return masked && v == height - 1 ? V::load(column + v * V::bytes, mask) : V::load(column + v * V::bytes);
+  }
+  [[gnu::always_inline]] void store(Byte* column, int v, Raw value) const {
+    masked&& v == height - 1 ? V::store(column + v * V::bytes, value, mask) : V::store(column + v * V::bytes, value);
+  }
+
+  template <int columns, class Visit>
+  [[gnu::always_inline]] static void for_each(const Visit& visit) {
+#pragma GCC unroll 8
+    for (int j = 0; j < columns; ++j) {
+#pragma GCC unroll 8
+      for (int v = 0; v < height; ++v) visit(j, v);
+    }
+  }
+
+  [[gnu::always_inline]] void clear() {
+    for_each<real_width>([&](int j, int v) { sums[j][v] = Raw{}; });
+  }
+
+  [[gnu::always_inline]] static Raw broadcast(const Byte* b, Index b_column, int j) {
+    return V::broadcast(b + j / V::parts * b_column + j % V::parts * sizeof(typename V::Real));
+  }
+
+  /// One value of k. The shorter side waits in registers while the longer one streams past.
+  [[gnu::always_inline]] void step(const Byte* a, const Byte* b, Index b_column) {
+    if constexpr (height <= real_width) {
+      Raw column[height];
+      for_each<1>([&](int, int v) { column[v] = load(a, v); });
+      for_each<real_width>(
+          [&](int j, int v) { sums[j][v] = V::fma(column[v], broadcast(b, b_column, j), sums[j][v]); });
+    } else {
+#pragma GCC unroll 8
+      for (int v = 0; v < height; ++v) step(v, load(a, v), b, b_column);
+    }
+  }
+
+  [[gnu::always_inline]] void step(int v, Raw a, const Byte* b, Index b_column) {
+#pragma GCC unroll 8
+    for (int j = 0; j < real_width; ++j) sums[j][v] = V::fma(a, broadcast(b, b_column, j), sums[j][v]);
+  }
+
+  /// `depth` values of k, from an A with contiguous rows.
+  [[gnu::always_inline]] void accumulate(const Line& line, const Byte*& a, const Byte*& b, Index depth) {
+    const Index a_step = line.a_step;
+    const Index b_step = line.b_step;
+    const Index b_column = line.b_column;
+    do {
+      step(a, b, b_column);
+      a += a_step;
+      b += b_step;
+    } while (--depth > 0);
+  }
+
+  /// The same from an A that is contiguous along k.
+  [[gnu::always_inline]] void accumulate_transposing(const Line& line, const Byte*& a, const Byte*& b, Index depth) {
+    constexpr int group = Transposed<V>::width;
+    const Index a_row = line.a_row;
+    const Index b_step = line.b_step;
+    const Index b_column = line.b_column;
+    const auto steps = [&](Index count, bool whole) __attribute__((always_inline)) {
+#pragma GCC unroll 2
+      for (int v = 0; v < height; ++v) {
+        const Byte* rows = a + v * V::lanes * a_row;
+        const bool ragged = masked && v == height - 1;
+        const Transposed<V> block =
+            whole && !ragged ? Transposed<V>(rows, a_row) : Transposed<V>(rows, a_row, line.rows - v * V::lanes, count);
+#pragma GCC unroll 8
+        for (int p = 0; p < group; ++p)
+          if (p < count) step(v, block[p], b + p * b_step, b_column);
+      }
+      a += count * V::element;
+      b += count * b_step;
+    };
+    for (; depth >= group; depth -= group) steps(group, true);
+    if (depth > 0) steps(depth, false);
+  }
+
+  [[gnu::always_inline]] Raw sum(const Combine<V>& combine, int j, int v) const {
+    return combine(sums[j * V::parts][v], sums[j * V::parts + V::parts - 1][v]);
+  }
+
+  [[gnu::always_inline]] void resume(const Byte* c, Index c_column) {
+    for_each<real_width>([&](int j, int v) { sums[j][v] = load(c + j * (c_column / V::parts), v); });
+  }
+
+  [[gnu::always_inline]] void write(const Update& update, Write how, Byte* c, Index c_column) const {
+    if (how >= Write::sums)
+      return for_each<real_width>([&](int j, int v) { store(c + j * (c_column / V::parts), v, sums[j][v]); });
+    const Factor<V> alpha(update.alpha);
+    const Combine<V> combine(update.conjugate_a, update.conjugate_b);
+    if (how == Write::replace)
+      return for_each<width>([&](int j, int v) { store(c + j * c_column, v, alpha.fold(sum(combine, j, v), Raw{})); });
+    // All loads come first: one that follows a masked store to the same line would wait for it to retire.
+    Raw results[width][height];
+    for_each<width>([&](int j, int v) { results[j][v] = alpha.fold(sum(combine, j, v), load(c + j * c_column, v)); });
+    for_each<width>([&](int j, int v) { store(c + j * c_column, v, results[j][v]); });
+  }
+
+  [[gnu::always_inline]] void scale(const Scalar& beta, Byte* c, Index c_column) const {
+    const Factor<V> factor(beta);
+#pragma GCC unroll 1
+    for (int j = 0; j < width; ++j, c += c_column)
+      for_each<1>([&](int, int v) { store(c, v, factor.scale(load(c, v))); });
+  }
+};
+
+template <class V, int height, int width, bool masked, bool transposing>
+[[gnu::flatten]] void multiply_tiles(const Line& line, const Byte* a_first, const Byte* b_first, Byte* c_first) {
+  Tile<V, height, width, masked> tile;
+  tile.mask = V::first(masked ? line.rows - (height - 1) * V::lanes : V::lanes);
+  for (Index count = line.count;;) {
+    const Byte* a = a_first;
+    const Byte* b = b_first;
+    Byte* c = c_first;
+    Write how = line.update.write;
+    if (how == Write::scale) [[unlikely]]
+      tile.scale(line.update.beta, c, line.c_column);
+
+    for (Index left = line.depth;;) {
+      how == Write::resume ? tile.resume(c, line.c_column) : tile.clear();
+      for (Index run = V::least(left, run_length); run > 0;) {
+        Index depth = run;
+        if (line.ahead != nullptr) {
+          depth = V::least(run, Lookahead::interval);
+#pragma GCC unroll 3
+          for (Prefetch& operand : line.ahead->operands) operand.step();
+        }
+        if constexpr (transposing) {
+          tile.accumulate_transposing(line, a, b, depth);
+        } else {
+          tile.accumulate(line, a, b, depth);
+        }
+        run -= depth;
+      }
+      tile.write(line.update, how, c, line.c_column);
+      if ((left -= run_length) <= 0) break;
+      if (how < Write::sums) how = Write::add;
+      c += line.update.run_stride;
+    }
+
+    if (--count == 0) break;
+    a_first += line.a_next;
+    b_first += line.b_next;
+    c_first += line.c_next;
+  }
+}
+
+}  // namespace tilemul::internal

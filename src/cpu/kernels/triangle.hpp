@@ -1,0 +1,98 @@
+// The diagonal blocks of trsm and trmm. Lanes hold right-hand sides and the triangle is broadcast, so that no element
+// outside it is ever touched, and the sums of a tile simply go on into its own small triangle.
+#pragma once
+
+#include <limits>
+
+#include "cpu/kernels/tile.hpp"
+
+namespace tilemul::internal {
+
+template <class V>
+void invert_diagonal(const View& t, Index size, Divisor* divisors) {
+  using Real = typename V::Real;
+  constexpr Real smallest = std::numeric_limits<Real>::min();
+  const auto magnitude = [](Real x) { return __builtin_isless(x, 0) ? -x : x; };
+  for (Index i = 0; i < size; ++i) {
+    const Byte* d = t.data + i * (t.row_stride + t.column_stride);
+    Real e = V::read(d);
+    Divisor& divisor = divisors[i];
+    if constexpr (V::parts == 2) {
+      const Real im = t.conjugate ? -V::read(d + sizeof(Real)) : V::read(d + sizeof(Real));
+      const bool flat = __builtin_isgreaterequal(magnitude(e), magnitude(im));
+      const Real large = flat ? e : im;
+      const Real small = flat ? im : e;
+      const Real ratio = flat && im == 0 ? 0 : small / large;
+      divisor.w_re = flat ? 1 : ratio;
+      divisor.w_im = flat ? -ratio : -1;
+      e = V::fma(V::all(ratio), V::all(small), V::all(large))[0];
+    }
+    divisor.divides = !__builtin_isgreaterequal(magnitude(e), smallest) || magnitude(e) > 1 / smallest;
+    divisor.factor = divisor.divides ? e : 1 / e;
+  }
+}
+
+/// `width` rows of a diagonal block, from row `first`, whose elements of T start at `t`.
+template <class V, int height, int width, bool solve>
+[[gnu::flatten]] void triangle_rows(const TriangleBlock& block, const Byte* t, Index first, Byte* strip) {
+  using Raw = typename V::Raw;
+  constexpr Index row_bytes = height * V::bytes;
+  const Index across = block.t.across;
+  const Index step = block.t.step;
+  const bool unit = block.unit;
+
+  Tile<V, height, width> tile;
+  tile.clear();
+  Byte* x = strip;
+  for (Index p = 0; p < first; ++p, x += row_bytes, t += step) tile.step(x, t, across);
+
+  const Combine<V> combine(false, block.conjugate);
+  const Factor<V> alpha(solve ? Scalar{-1, 0} : block.alpha);
+  Raw row[height];
+  const auto each = [&](const auto& visit) { tile.template for_each<1>([&](int, int v) { visit(v); }); };
+  const auto add_row_to = [&](int j) {
+#pragma GCC unroll 2
+    for (int part = j * V::parts; part < (j + 1) * V::parts; ++part)
+      each([&](int v) { tile.sums[part][v] = V::fma(row[v], tile.broadcast(t, across, part), tile.sums[part][v]); });
+  };
+
+#pragma GCC unroll 8
+  for (int j = 0; j < width; ++j, x += row_bytes, t += step) {
+    each([&](int v) { row[v] = tile.load(x, v); });
+    if constexpr (solve) {
+      each([&](int v) { row[v] = alpha.fold(tile.sum(combine, j, v), row[v]); });
+      if (!unit) {
+        const Divisor& divisor = block.divisors[first + j];
+        const Raw factor = V::all(static_cast<typename V::Real>(divisor.factor));
+        if constexpr (V::parts == 2) each([&](int v) { row[v] = Factor<V>(divisor.w_re, divisor.w_im).scale(row[v]); });
+        divisor.divides ? each([&](int v) { row[v] /= factor; }) : each([&](int v) { row[v] *= factor; });
+      }
+      each([&](int v) { tile.store(x, v, row[v]); });
+    } else {
+      unit ? each([&](int v) { tile.sums[j * V::parts][v] += row[v]; }) : add_row_to(j);
+      each([&](int v) { tile.store(x, v, alpha.fold(tile.sum(combine, j, v), Raw{})); });
+    }
+#pragma GCC unroll 8
+    for (int below = 1; below < width; ++below)
+      if (below > j) add_row_to(below);
+  }
+}
+
+template <class V, int height, int width, bool solve>
+void triangle_sliver(const TriangleBlock& block, const Byte* t, Index first, Byte* strip) {
+  if constexpr (width > 1)
+    if (block.size - first < width) return triangle_sliver<V, height, width - 1, solve>(block, t, first, strip);
+  triangle_rows<V, height, width, solve>(block, t, first, strip);
+}
+
+/// A solve needs the new rows above each row, and a product the old ones, so they go in opposite directions.
+template <class V, int height, int width, bool solve>
+void triangle_block(const TriangleBlock& block, Byte* strip) {
+  const Index slivers = (block.size + width - 1) / width;
+  for (Index i = 0; i < slivers; ++i) {
+    const Index sliver = solve ? i : slivers - 1 - i;
+    triangle_sliver<V, height, width, solve>(block, block.t.data + sliver * block.t.next, sliver * width, strip);
+  }
+}
+
+}  // namespace tilemul::internal

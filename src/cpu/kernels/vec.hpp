@@ -1,0 +1,129 @@
+// The vector type that every generic kernel is written in.
+//
+// An instruction set is a tag type in an unnamed namespace, and every template here and above carries it. So each
+// instantiation is private to the file that was compiled with that set's flags, and the linker can never hand an
+// AVX-512 copy of a function to an AVX2 machine. Untagged inline functions, std::min among them, must stay out.
+//
+// A tag supplies what the compiler's vector extensions lack, for vectors of 16 bytes and each doubling up to its own:
+//   name, vector_bytes, registers, tile_vectors (the height of the fastest tile)
+//   fma(a, b, c)
+//   mask<Raw>(bytes), load<Raw>(address, mask), store(address, vector, mask): the first bytes alone; the rest load as 0
+//   join<Raw>(low, high), if its vectors are wider than 16 bytes
+#pragma once
+
+#include <type_traits>
+#include <utility>
+
+#include "cpu/kernel.hpp"
+
+namespace tilemul::internal {
+
+/// `Bytes` of real numbers, or of complex ones (`Parts` = 2) with their parts interleaved.
+template <class IsaTag, class RealType, int Parts, int Bytes = IsaTag::vector_bytes>
+struct Vec {
+  using Isa = IsaTag;
+  using Real = RealType;
+  typedef Real Raw __attribute__((vector_size(Bytes)));  // NOLINT(modernize-use-using): an alias drops the attribute
+  using Mask = decltype(Isa::template mask<Raw>(0));
+  using Half = Vec<Isa, Real, Parts, Bytes == 16 ? 16 : Bytes / 2>;
+
+  static constexpr int parts = Parts;
+  static constexpr Index bytes = Bytes, element = sizeof(Real) * Parts;
+  static constexpr int lanes = Bytes / element, reals = Bytes / sizeof(Real);
+
+  [[gnu::always_inline]] static Index least(Index a, Index b) { return a < b ? a : b; }
+
+  [[gnu::always_inline]] static Mask first(Index elements) {
+    return Isa::template mask<Raw>(static_cast<int>(elements * element));
+  }
+
+  [[gnu::always_inline]] static Raw load(const Byte* from) {
+    Raw vector;
+    __builtin_memcpy(&vector, from, Bytes);
+    return vector;
+  }
+  [[gnu::always_inline]] static Raw load(const Byte* from, Mask mask) { return Isa::template load<Raw>(from, mask); }
+  [[gnu::always_inline]] static void store(Byte* to, Raw vector) { __builtin_memcpy(to, &vector, Bytes); }
+  [[gnu::always_inline]] static void store(Byte* to, Raw vector, Mask mask) { Isa::store(to, vector, mask); }
+  [[gnu::always_inline]] static Raw fma(Raw a, Raw b, Raw c) { return Isa::fma(a, b, c); }
+
+  [[gnu::always_inline]] static Real read(const Byte* from) {
+    Real value;
+    __builtin_memcpy(&value, from, sizeof(value));
+    return value;
+  }
+
+  [[gnu::always_inline]] static Raw pairs(Real even, Real odd) { return pairs(even, odd, Reals{}); }
+  [[gnu::always_inline]] static Raw all(Real value) { return pairs(value, value); }
+  [[gnu::always_inline]] static Raw broadcast(const Byte* from) { return all(read(from)); }
+
+  /// Real i of the result is real `source(i)` of a and b laid end to end.
+  template <auto source>
+  [[gnu::always_inline]] static Raw shuffle(Raw a, Raw b) {
+    return shuffle<source>(a, b, Reals{});
+  }
+  [[gnu::always_inline]] static Raw swap_parts(Raw a) { return shuffle<partner>(a, a); }
+
+ private:
+  using Reals = std::make_integer_sequence<int, reals>;
+
+  static constexpr int partner(int i) { return i ^ 1; }
+
+  template <int... i>
+  [[gnu::always_inline]] static Raw pairs(Real even, Real odd, std::integer_sequence<int, i...> /*reals*/) {
+    return Raw{(i % 2 == 0 ? even : odd)...};
+  }
+  template <auto source, int... i>
+  [[gnu::always_inline]] static Raw shuffle(Raw a, Raw b, std::integer_sequence<int, i...> /*reals*/) {
+    return __builtin_shufflevector(a, b, std::integral_constant<int, source(i)>::value...);
+  }
+};
+
+/// Masks for an instruction set that has none: a mask is a count of bytes, moved in pieces.
+template <class Isa>
+struct PiecewiseMasks {
+  template <class Raw>
+  [[gnu::always_inline]] static int mask(int bytes) {
+    return bytes;
+  }
+
+  template <class Raw>
+  [[gnu::always_inline]] static Raw load(const Byte* from, int bytes) {
+    static_assert(sizeof(Raw) == 16);
+    Raw vector{};
+    const auto real = [&](int i) {
+      std::remove_reference_t<decltype(vector[0])> value;
+      __builtin_memcpy(&value, from + i * sizeof(value), sizeof(value));
+      return value;
+    };
+    if constexpr (sizeof(vector[0]) == 4) {
+      if (bytes == 4) vector = Raw{real(0)};
+      if (bytes == 8) vector = Raw{real(0), real(1)};
+      if (bytes == 12) vector = Raw{real(0), real(1), real(2)};
+    } else if (bytes == 8) {
+      vector = Raw{real(0)};
+    }
+    if (bytes == 16) __builtin_memcpy(&vector, from, 16);
+    return vector;
+  }
+
+  template <class Raw>
+  [[gnu::always_inline]] static void store(Byte* to, Raw vector, int bytes) {
+    static_assert(sizeof(Raw) == 16);
+    const auto put = [&](int i) {
+      const auto value = vector[i];
+      __builtin_memcpy(to + i * sizeof(value), &value, sizeof(value));
+    };
+    if (bytes == 16) {
+      __builtin_memcpy(to, &vector, 16);
+      return;
+    }
+    if (bytes > 0) put(0);
+    if constexpr (sizeof(vector[0]) == 4) {
+      if (bytes > 4) put(1);
+      if (bytes > 8) put(2);
+    }
+  }
+};
+
+}  // namespace tilemul::internal

@@ -1,0 +1,97 @@
+#include "cpu/pack.hpp"
+
+#include <bit>
+#include <cstdlib>
+#include <cstring>
+#include <utility>
+
+namespace tilemul::internal {
+namespace {
+
+template <Index element>
+void copy_elements(const View& from, const View& to, Index rows, Index columns) {
+  for (Index j = 0; j < columns; ++j)
+    for (Index i = 0; i < rows; ++i) std::memcpy(to.at(i, j), from.at(i, j), element);
+}
+
+void copy_elements(Index element, const View& from, const View& to, Index rows, Index columns) {
+  (element == 4 ? copy_elements<4> : element == 8 ? copy_elements<8> : copy_elements<16>)(from, to, rows, columns);
+}
+
+View sliver_of(const Slivers& slivers, Index index) {
+  return {slivers.data + index * slivers.next, slivers.across, slivers.step};
+}
+
+void pack_general(const Kernel& kernel, const View& from, Index rows, Index depth, const Slivers& to, Index height) {
+  const Index element = size_of(kernel.a_type);
+  if (from.row_stride == element && (rows > 1 || from.column_stride != element)) {
+    kernel.pack(from, rows, depth, to, height);
+  } else if (from.column_stride == element) {
+    kernel.pack_transposing(from, rows, depth, to, height);
+  } else if (from.column_stride == -element) {
+    const Slivers backwards{to.data + (depth - 1) * to.step, to.next, to.across, -to.step};
+    kernel.pack_transposing(from.columns_reversed(depth), rows, depth, backwards, height);
+  } else {
+    for (const Range sliver : split(rows, height))
+      copy_elements(element, from.from(sliver.begin, 0), sliver_of(to, sliver.begin / height), sliver.size(), depth);
+  }
+}
+
+/// Negates the imaginary parts by their sign bits, which raises no flag.
+void conjugate(Index element, const View& view, Index rows, Index columns) {
+  const Index sign = std::endian::native == std::endian::little ? element - 1 : element / 2;
+  for (Index j = 0; j < columns; ++j)
+    for (Index i = 0; i < rows; ++i) view.at(i, j)[sign] ^= Byte{0x80};
+}
+
+/// Columns on one side of the diagonal are a plain copy, of the stored triangle or of its mirror image.
+void pack_reflected(const Kernel& kernel, const View& from, const View& to, Index rows, Index depth) {
+  const Index element = size_of(kernel.a_type);
+  const bool hermitian = from.structure == Structure::hermitian && is_complex(kernel.a_type);
+  const auto put = [&](bool stored, Range r, Range c) {
+    if (r.empty() || c.empty()) return;
+    const View target = to.from(r.begin, c.begin);
+    const View source = (stored ? from : from.mirrored()).from(r.begin, c.begin);
+    if (c.size() == 1 && !stored) {
+      copy_elements(element, source, target, r.size(), 1);
+    } else {
+      pack_general(kernel, source, r.size(), c.size(), {target.data, 0, element, to.column_stride}, r.size());
+    }
+    if (hermitian && !stored) conjugate(element, target, r.size(), c.size());
+  };
+  const Range crossed{std::clamp<Index>(from.diagonal, 0, depth), std::clamp<Index>(from.diagonal + rows, 0, depth)};
+  put(from.lower, {0, rows}, {0, crossed.begin});
+  put(!from.lower, {0, rows}, {crossed.end, depth});
+  // The square on the diagonal is copied whole, then its other triangle is overwritten.
+  put(true, {0, rows}, crossed);
+  for (Index j = crossed.begin; j < crossed.end; ++j) {
+    const Index i = j - from.diagonal;
+    put(false, from.lower ? Range{0, i} : Range{i + 1, rows}, {j, j + 1});
+    if (hermitian) std::memset(to.at(i, j) + element / 2, 0, element / 2);
+  }
+}
+
+}  // namespace
+
+void pack(const Kernel& kernel, const View& from, Index rows, Index depth, const Slivers& to, Index height) {
+  if (from.general()) return pack_general(kernel, from, rows, depth, to, height);
+  for (const Range sliver : split(rows, height))
+    pack_reflected(kernel, from.from(sliver.begin, 0), sliver_of(to, sliver.begin / height), sliver.size(), depth);
+}
+
+void copy(const Kernel& kernel, View from, View to, Index rows, Index columns) {
+  const Index element = size_of(kernel.a_type);
+  if (std::abs(to.row_stride) != element) {
+    from = from.transposed();
+    to = to.transposed();
+    std::swap(rows, columns);
+  }
+  if (to.row_stride == -element) {
+    from = from.rows_reversed(rows);
+    to = to.rows_reversed(rows);
+  }
+  if (to.row_stride != element) return copy_elements(element, from, to, rows, columns);
+  pack_general(kernel, from, rows, columns, {to.data, 0, element, to.column_stride}, rows);
+}
+
+}  // namespace tilemul::internal

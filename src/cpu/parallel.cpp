@@ -1,0 +1,165 @@
+// The three schedules. None has a barrier: tasks are taken in order, and wait only for the earlier ones that they need.
+#include <cmath>
+#include <memory>
+#include <new>
+
+#include "cpu/loops.hpp"
+#include "runtime/scratch.hpp"
+#include "runtime/tasks.hpp"
+
+namespace tilemul::internal {
+namespace {
+
+/// Part `index` of C's columns. Those of a triangle are cut so that the areas are equal.
+Range columns_of_part(const Product& product, Index index) {
+  const Index n = product.problem.n;
+  const Index parts = product.plan.grid_columns;
+  if (product.problem.c.general()) return part(n, parts, index);
+  const bool lower = product.problem.c.lower;
+  const auto edge = [&](Index at) {
+    const Index share = lower ? parts - at : at;
+    const double fraction = std::sqrt(static_cast<double>(share) / static_cast<double>(parts));
+    const Index width = share == parts ? n : static_cast<Index>(static_cast<double>(n) * fraction);
+    return lower ? n - width : width;
+  };
+  return {edge(index), edge(index + 1)};
+}
+
+void multiply_grid(const Product& product) {
+  const Plan& plan = product.plan;
+  parallel_for(plan.grid_rows * plan.grid_columns, plan.threads, [&](Index task) {
+    const Range rows = part(product.problem.m, plan.grid_rows, task % plan.grid_rows, product.kernel.lanes);
+    const Range columns = columns_of_part(product, task / plan.grid_rows);
+    if (!rows.empty() && !columns.empty())
+      multiply_serial({product.kernel, plan, product.problem.block(rows, columns)});
+  });
+}
+
+/// Each stage is one panel of B: first the tasks that pack it, then those that multiply by it. Two panels alternate in
+/// memory, so threads that run out of one stage go on to the next.
+class SharedPanels {
+ public:
+  SharedPanels(const Product& product, Byte* panels, Counter* stages_done)
+      : product_(product),
+        plan_(product.plan),
+        panels_(panels),
+        stages_done_(stages_done),
+        packers_(plan_.packs_b ? 2 * plan_.threads : 0),
+        blocks_(plan_.grid_rows * plan_.grid_columns),
+        depths_(ceil_div(product.problem.k, plan_.block_depth)),
+        tasks_(depths_ * ceil_div(product.problem.n, plan_.block_columns) * (packers_ + blocks_)) {}
+
+  void work(Byte* buffer) {
+    // Holding the next ticket too tells a block what to prefetch.
+    const bool looks_ahead = plan_.prefetches_a && packers_ == 0;
+    for (Index task = tickets_.increment(); task < tasks_;) {
+      const Index next = looks_ahead && task + 2 * plan_.threads < tasks_ ? tickets_.increment() : -1;
+      run(task, next >= 0 && next < tasks_ ? block_of(next) : Block{}, buffer);
+      task = next >= 0 ? next : tickets_.increment();
+    }
+  }
+
+ private:
+  Block block_of(Index task) const {
+    const Problem& problem = product_.problem;
+    const Index stage = task / (packers_ + blocks_);
+    const Index index = task % (packers_ + blocks_) - packers_;
+    const Range panel = piece(problem.n, plan_.block_columns, stage / depths_);
+    const Range columns = index < 0
+                              ? part(panel.size(), packers_, index + packers_, plan_.tile_columns)
+                              : part(panel.size(), plan_.grid_columns, index % plan_.grid_columns, plan_.tile_columns);
+    // The long rows of a triangle go first.
+    const Index row = std::max<Index>(index, 0) / plan_.grid_columns;
+    const bool upwards = !problem.c.general() && problem.c.lower;
+    return {piece(problem.m, plan_.block_rows, upwards ? plan_.grid_rows - 1 - row : row),
+            {panel.begin + columns.begin, panel.begin + columns.end},
+            piece(problem.k, plan_.block_depth, stage % depths_)};
+  }
+
+  void run(Index task, const Block& next, Byte* buffer) {
+    const Index stage = task / (packers_ + blocks_);
+    const Index index = task % (packers_ + blocks_) - packers_;
+    const Index side = stage % 2;
+    const Block block = block_of(task);
+    Byte* panel = panels_ + side * panel_bytes(plan_, product_.problem.type);
+    if (index < 0) {
+      multiplied_[side].await(stage / 2 * blocks_);
+      pack_b(product_, block, panel);
+      packed_[side].increment();
+      return;
+    }
+    const bool needed = !block.empty() && !product_.problem.c.stored_rows(block.rows, block.columns).empty();
+    const Slivers a = needed ? prepare_a(product_, block, buffer) : Slivers{};
+    packed_[side].await((stage / 2 + 1) * packers_);
+    stages_done_[index].await(stage);
+    if (needed) multiply_block(product_, block, a, locate_b(product_, block, panel), next);
+    stages_done_[index].increment();
+    multiplied_[side].increment();
+  }
+
+  const Product& product_;
+  const Plan& plan_;
+  Byte* panels_;
+  Counter* stages_done_;  // for each block of a stage
+  Index packers_, blocks_, depths_, tasks_;
+  Counter tickets_, packed_[2], multiplied_[2];
+};
+
+void multiply_shared(const Product& product) {
+  const Plan& plan = product.plan;
+  const Index buffer_bytes = block_bytes(plan, product.problem.type);
+  Byte* panels = plan.packs_b ? scratch(Scratch::panel, 2 * panel_bytes(plan, product.problem.type)) : nullptr;
+  const std::unique_ptr<Counter[]> stages_done(new (std::nothrow) Counter[plan.grid_rows * plan.grid_columns]);
+  if (scratch(Scratch::block, buffer_bytes) == nullptr || (plan.packs_b && panels == nullptr) || !stages_done)
+    return multiply_serial(product);
+  SharedPanels schedule(product, panels, stages_done.get());
+  run_team(plan.threads, [&](int /*member*/) {
+    if (Byte* buffer = scratch(Scratch::block, buffer_bytes)) schedule.work(buffer);
+  });
+}
+
+/// Sums of runs are never added to each other, so a task keeps each run's apart until it may fold them into C.
+void multiply_split_k(const Product& product) {
+  const Plan& plan = product.plan;
+  const Problem& problem = product.problem;
+  const Index column = sums_column(problem.m, problem.type);
+  const Index tasks = ceil_div(problem.k, plan.task_depth);
+  if (scratch(Scratch::sums, sums_bytes(plan, problem)) == nullptr) return multiply_serial(product);
+  Counter tickets;
+  Counter folded;
+  run_team(plan.threads, [&](int /*member*/) {
+    Byte* sums = scratch(Scratch::sums, sums_bytes(plan, problem));
+    if (sums == nullptr) return;
+    Product own{product.kernel,
+                plan,
+                problem,
+                {.alpha = {}, .beta = {}, .write = Write::sums, .run_stride = column * problem.n}};
+    own.problem.c = View{sums, size_of(problem.type), column}.with(problem.c.structure, problem.c.lower);
+    for (Index task = tickets.increment(); task < tasks; task = tickets.increment()) {
+      const Range depth = piece(problem.k, plan.task_depth, task);
+      own.problem.k = depth.size();
+      own.problem.a = problem.a.from(0, depth.begin);
+      own.problem.b = problem.b.from(depth.begin, 0);
+      multiply_serial(own);
+      folded.await(task);
+      for (const Range run : split(depth, run_length))
+        fold(product.kernel, update_from(product.update, run.begin),
+             sums + (run.begin - depth.begin) / run_length * own.update.run_stride, column, problem.c, problem.m,
+             problem.n);
+      folded.increment();
+    }
+  });
+}
+
+}  // namespace
+
+void multiply_parallel(const Product& product) {
+  switch (product.plan.schedule) {
+    case Schedule::serial: return multiply_serial(product);
+    case Schedule::grid: return multiply_grid(product);
+    case Schedule::shared: return multiply_shared(product);
+    case Schedule::split_k: return multiply_split_k(product);
+  }
+}
+
+}  // namespace tilemul::internal

@@ -1,0 +1,57 @@
+#include "cpu/roofline.hpp"
+
+#include <chrono>
+#include <cstring>
+#include <memory>
+#include <new>
+
+#include "cpu/select.hpp"
+#include "runtime/tasks.hpp"
+
+namespace tilemul::internal {
+namespace {
+
+/// Calls of `work` each second, at best.
+template <class Work>
+double best_rate(const Work& work) {
+  using Clock = std::chrono::steady_clock;
+  const auto end = Clock::now() + std::chrono::milliseconds(60);
+  double best = 0;
+  for (int round = 0; round < 3 || Clock::now() < end; ++round) {
+    const auto start = Clock::now();
+    work();
+    best = std::max(best, 1 / std::chrono::duration<double>(Clock::now() - start).count());
+  }
+  return best;
+}
+
+}  // namespace
+
+double measure_flops(Type type, int threads) {
+  constexpr Index steps = 1 << 17;
+  const Kernel& kernel = kernel_for(type);
+  return threads * kernel.peak(steps) *
+         best_rate([&] { parallel_for(threads, threads, [&](Index) { kernel.peak(steps); }); });
+}
+
+double measure_bandwidth(Index bytes, int threads) {
+  constexpr Index row_bytes = 16384 - cache_line;
+  const Index rows = round_up(ceil_div(bytes, row_bytes), 8);
+  const Index own = (rows + 1) * row_bytes + round_up(rows * 8, cache_line);  // A, x and y
+  const Index passes = ceil_div(Index{16} << 20, own);
+  const std::unique_ptr<Byte[]> memory(new (std::nothrow) Byte[own * threads + cache_line]);
+  if (!memory) return 0;
+  Byte* first = memory.get() + -reinterpret_cast<std::uintptr_t>(memory.get()) % cache_line;
+  parallel_for(threads, threads, [&](Index thread) { std::memset(first + thread * own, 0, own); });
+  const double rate = best_rate([&] {
+    parallel_for(threads, threads, [&](Index thread) {
+      Byte* a = first + thread * own;
+      Byte* x = a + rows * row_bytes;
+      for (Index pass = 0; pass < passes; ++pass)
+        kernel_for(Type::float64).dots({}, rows, row_bytes / 8, a, row_bytes, x, x + row_bytes);
+    });
+  });
+  return rate * static_cast<double>(threads * passes * rows * row_bytes);
+}
+
+}  // namespace tilemul::internal

@@ -1,0 +1,50 @@
+#include "cpu/select.hpp"
+
+#include <strings.h>
+
+#include <array>
+#include <cstdio>
+
+#include "runtime/cpu.hpp"
+#include "runtime/settings.hpp"
+
+namespace tilemul::internal {
+
+extern const Kernels avx512_kernels, avx2_kernels, portable_kernels;
+
+namespace {
+
+constexpr InstructionSet table[] = {
+#if defined(__x86_64__)
+    {&avx512_kernels, has_avx512},
+    {&avx2_kernels, has_avx2},
+#endif
+    {&portable_kernels, [] { return true; }},
+};
+
+std::array<char, 128> list_supported() {
+  std::array<char, 128> names{};
+  int length = 0;
+  for (const InstructionSet& set : table)
+    if (set.supported())
+      length += std::snprintf(&names[length], names.size() - length, "%s%s", length > 0 ? " " : "", set.name());
+  return names;
+}
+
+}  // namespace
+
+std::span<const InstructionSet> instruction_sets() { return table; }
+
+const char* supported_isas() { return Once<list_supported>::get().data(); }
+
+const Kernels* select_kernels() {
+  const auto* best = std::ranges::find_if(table, [](const InstructionSet& set) { return set.supported(); });
+  const char* wanted = variable("TILEMUL_ISA");
+  if (wanted == nullptr) return best->kernels;
+  for (const InstructionSet& set : table)
+    if (strcasecmp(wanted, set.name()) == 0 && set.supported()) return set.kernels;
+  warn("TILEMUL_ISA is '%s', but the choices on this CPU are: %s; using %s", wanted, supported_isas(), best->name());
+  return best->kernels;
+}
+
+}  // namespace tilemul::internal

@@ -1,0 +1,84 @@
+// Products too small to plan. They reach their tiles in a few branches, with no allocation, lock or atomic write.
+#pragma once
+
+#include "cpu/cost.hpp"
+#include "cpu/kernel.hpp"
+
+namespace tilemul::internal {
+
+/// Whether a problem that multiplies takes the small path as it is oriented: its operands fit the inner caches, and it
+/// is over before a second thread could help.
+[[gnu::always_inline]] inline bool is_small(const Problem& problem) {
+  constexpr Index longest = 256, most_work = Index{1} << 21;  // bytes of A times columns
+  const Index element = size_of(problem.type);
+  return problem.m <= longest && problem.n <= longest && problem.k <= run_length &&
+         problem.m * problem.n * problem.k * element * parts_of(problem.type) <= most_work &&
+         problem.c.row_stride == element && problem.a.general() && problem.b.general() && problem.c.general() &&
+         (problem.m > 2 || problem.n <= 32);  // else the lanes are better filled with columns
+}
+
+/// Whether its tiles read A where it is.
+[[gnu::always_inline]] inline bool reads_in_place(const Problem& problem) {
+  return problem.a.row_stride == size_of(problem.type) &&
+         (problem.n <= 2 * max_tile_columns || !conflicts(problem.a.column_stride, problem.k));
+}
+
+[[gnu::always_inline]] inline Line line_of(const Problem& problem) {
+  return {1,
+          problem.m,
+          problem.k,
+          problem.a.row_stride,
+          problem.a.column_stride,
+          problem.b.column_stride,
+          problem.b.row_stride,
+          problem.c.column_stride,
+          0,
+          0,
+          0,
+          update_of(problem),
+          nullptr};
+}
+
+/// The next strip of a small product: all the rows that are left if one tile can be that tall and still efficient.
+inline Index strip_rows(const Kernel& kernel, Index rows, Index columns) {
+  if (rows <= kernel.tile_rows) return rows;
+  if (rows <= kernel.tiles.rows && kernel.tiles[rows].columns >= std::min<Index>(columns, 4)) return rows;
+  return kernel.tile_rows;
+}
+
+/// Calls `emit(function, first_column)` for the one or two lines of tiles that cover a strip, each as wide as the other
+/// to within a column, with `line` set up for it.
+template <class Emit>
+[[gnu::always_inline]] inline void cover_strip(const TileFamily& family, Index columns, Line& line, const Emit& emit) {
+  const auto n = static_cast<std::uint16_t>(columns);  // a narrow division is several times as fast
+  const auto tiles = static_cast<std::uint16_t>(static_cast<std::uint16_t>(n + family.columns - 1) /
+                                                static_cast<std::uint16_t>(family.columns));
+  const Index narrow = n / tiles;
+  const Index wide_tiles = n % tiles;
+  const auto cover = [&](Index count, Index width, Index first) {
+    line.count = count;
+    line.b_next = width * line.b_column;
+    line.c_next = width * line.c_column;
+    emit(family.by_width[width - 1], first);
+  };
+  if (wide_tiles > 0) cover(wide_tiles, narrow + 1, 0);
+  cover(tiles - wide_tiles, narrow, wide_tiles * (narrow + 1));
+}
+
+/// `line` describes the whole product, as `line_of` makes it.
+void multiply_small_in_place(const Kernel& kernel, Line& line, Index columns, const Byte* a, const Byte* b, Byte* c);
+void multiply_small_packing(const Kernel& kernel, Line& line, Index columns, const Byte* a, const Byte* b, Byte* c);
+
+[[gnu::always_inline]] inline void multiply_small(const Kernel& kernel, const Problem& problem) {
+  Line line = line_of(problem);
+  const Byte* a = problem.a.data;
+  const Byte* b = problem.b.data;
+  if (!reads_in_place(problem)) return multiply_small_packing(kernel, line, problem.n, a, b, problem.c.data);
+  if (problem.m <= kernel.tiles.rows) {
+    const TileFamily& family = kernel.tiles[problem.m];
+    if (problem.n <= family.columns) return family.by_width[problem.n - 1](line, a, b, problem.c.data);
+  }
+  multiply_small_in_place(kernel, line, problem.n, a, b, problem.c.data);
+}
+
+}  // namespace tilemul::internal

@@ -1,0 +1,110 @@
+// trsm and trmm: diagonal blocks of one run each, and between them the engine's own products.
+#include <cstring>
+
+#include "cpu/block.hpp"
+#include "cpu/multiply.hpp"
+#include "cpu/pack.hpp"
+#include "runtime/scratch.hpp"
+#include "runtime/tasks.hpp"
+
+namespace tilemul::internal {
+namespace {
+
+/// Takes the right-hand sides through one diagonal block, a strip at a time.
+void multiply_diagonal(const Kernel& kernel, const TriangularProblem& problem, Range rows, Range columns) {
+  const Index element = size_of(problem.type);
+  const Index size = rows.size();
+  const View t = problem.t.from(rows.begin, rows.begin).with(Structure::general);
+  const bool unit = problem.t.structure == Structure::unit_triangular;
+  Divisor divisors[run_length];
+  if (problem.solve && !unit) kernel.invert(t, size, divisors);
+  const Index width = kernel.tile_columns;
+  TriangleBlock block{
+      size, {t.data, width * t.row_stride, t.row_stride, t.column_stride}, unit, t.conjugate, problem.alpha, divisors};
+
+  constexpr Index local_bytes = run_length * cache_line;
+  alignas(cache_line) Byte local[local_bytes];
+  const Index strip_bytes = size * kernel.tile_rows * element;
+  // A triangle whose columns lie far apart is worth packing once several strips will read it.
+  const bool packs = columns.size() > 2 * kernel.tile_rows && size * std::abs(t.column_stride) > local_bytes * 4;
+  Byte* strip = local;
+  Index widest = kernel.tile_rows;
+  if (strip_bytes > local_bytes || packs) {
+    strip = scratch(Scratch::block, strip_bytes + (packs ? round_up(size, width) * size * element : 0));
+    if (strip == nullptr) {
+      strip = local;
+      widest = kernel.lanes;
+    } else if (packs) {
+      block.t = {strip + strip_bytes, width * size * element, element, width * element};
+      for (const Range sliver : split(size, width))
+        copy(kernel, t.from(sliver.begin, 0), {block.t.data + sliver.begin * size * element, element, block.t.step},
+             sliver.size(), sliver.end);
+    }
+  }
+
+  // Later blocks of a solve were scaled by the product before them.
+  const bool scales = problem.solve && rows.begin == 0 && !problem.alpha.is(1);
+  for (Index j = columns.begin; j < columns.end;) {
+    const bool wide = widest > kernel.lanes && 2 * (columns.end - j) > widest;
+    const Index lanes = wide ? widest : kernel.lanes;
+    const Index count = std::min(lanes, columns.end - j);
+    const View b = problem.b.from(rows.begin, j).transposed();
+    const View packed{strip, element, lanes * element};
+    if (count < lanes) std::memset(strip, 0, size * lanes * element);
+    copy(kernel, b, packed, count, size);
+    if (scales) kernel.fold({{}, problem.alpha, Write::scale}, size * lanes, nullptr, 0, strip, element);
+    (problem.solve ? kernel.solve : kernel.multiply_triangle)[wide ? 1 : 0](block, strip);
+    copy(kernel, packed, b, count, size);
+    j += count;
+  }
+}
+
+/// For a lower triangle. A solve subtracts the rows above a block before it; a product adds them after.
+void multiply_blocks(const Kernel& kernel, const TriangularProblem& problem, Range columns, int threads) {
+  const Index blocks = ceil_div(problem.m, run_length);
+  for (Index i = 0; i < blocks; ++i) {
+    const Range rows = piece(problem.m, run_length, problem.solve ? i : blocks - 1 - i);
+    const auto add_rows_above = [&](Scalar alpha, Scalar beta) {
+      if (rows.begin == 0) return;
+      plan_and_multiply({problem.type, rows.size(), columns.size(), rows.begin, alpha, beta,
+                         problem.t.from(rows.begin, 0).with(Structure::general), problem.b.from(0, columns.begin),
+                         problem.b.from(rows.begin, columns.begin), threads});
+    };
+    if (problem.solve) add_rows_above({-1, 0}, problem.alpha);
+    const Index tasks = std::min<Index>(threads, ceil_div(columns.size(), kernel.lanes));
+    parallel_for(tasks, threads, [&](Index task) {
+      const Range own = part(columns.size(), tasks, task, kernel.lanes);
+      multiply_diagonal(kernel, problem, rows, {columns.begin + own.begin, columns.begin + own.end});
+    });
+    if (!problem.solve) add_rows_above(problem.alpha, {1, 0});
+  }
+}
+
+}  // namespace
+
+void multiply_triangular(const TriangularProblem& given) {
+  if (given.m == 0 || given.n == 0) return;
+  if (given.alpha.is(0)) return plan_and_multiply({given.type, given.m, given.n, 0, {}, {}, {}, {}, given.b, 1});
+  TriangularProblem problem = given;
+  if (!given.t.lower) {
+    problem.t = given.t.rows_reversed(given.m).columns_reversed(given.m).with(given.t.structure, true);
+    problem.b = given.b.rows_reversed(given.m);
+  }
+
+  const Machine machine = this_machine(problem.type, problem.threads);
+  const Kernel& kernel = *machine.kernel;
+  const auto m = static_cast<double>(problem.m);
+  const double cycles =
+      m * (m / 4 + 8) * static_cast<double>(ceil_div(problem.n, kernel.lanes) * parts_of(problem.type));
+  const int threads = static_cast<int>(std::clamp<double>(cycles / (3 * team_cycles(2)), 1, machine.threads));
+  // Threads that own whole right-hand sides never wait for each other, but each packs all of the triangle.
+  if (problem.m > run_length && problem.n < Index{threads} * run_length / 2)
+    return multiply_blocks(kernel, problem, {0, problem.n}, threads);
+  const Index unit = problem.n >= 4 * Index{threads} * kernel.tile_rows ? kernel.tile_rows : kernel.lanes;
+  parallel_for(threads, threads, [&](Index task) {
+    const Range columns = part(problem.n, threads, task, unit);
+    if (!columns.empty()) multiply_blocks(kernel, problem, columns, 1);
+  });
+}
+
+}  // namespace tilemul::internal

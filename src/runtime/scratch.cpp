@@ -1,0 +1,67 @@
+#include "runtime/scratch.hpp"
+
+#include <pthread.h>
+#include <sys/mman.h>
+
+#include <cstdint>
+#include <optional>
+
+#include "runtime/once.hpp"
+
+namespace tilemul::internal {
+namespace {
+
+constexpr Index huge_page = Index{2} << 20;
+constexpr Index small_mapping = Index{128} << 10;  // up to here, a huge page is not worth zeroing
+
+struct Mapping {
+  Byte* data = nullptr;
+  Index bytes = 0;
+
+  void release() {
+    if (data != nullptr) munmap(data, bytes);
+    *this = {};
+  }
+};
+
+Mapping map(Index bytes) {
+  const bool huge = bytes > small_mapping;
+  const Index size = round_up(bytes, huge ? huge_page : small_mapping);
+  const Index slack = huge ? huge_page : 0;
+  void* memory = mmap(nullptr, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) return {};
+  auto* start = static_cast<Byte*>(memory);
+  if (!huge) return {start, size};
+  // One huge page spares TLB misses, and spreads a packed block evenly over the sets of a physically indexed L2.
+  const auto lead = static_cast<Index>(-reinterpret_cast<std::uintptr_t>(start) % huge_page);
+  if (lead > 0) munmap(start, lead);
+  munmap(start + lead + size, slack - lead);
+  madvise(start + lead, size, MADV_HUGEPAGE);
+  return {start + lead, size};
+}
+
+// A key's destructor, unlike a thread_local's, leaves this usable by whatever runs later in the thread's exit.
+constinit thread_local Mapping mappings[3];
+
+std::optional<pthread_key_t> make_key() {
+  pthread_key_t key{};
+  const auto release = [](void*) {
+    for (Mapping& mapping : mappings) mapping.release();
+  };
+  return pthread_key_create(&key, release) == 0 ? std::optional(key) : std::nullopt;
+}
+
+}  // namespace
+
+Byte* scratch(Scratch kind, Index bytes) {
+  Mapping& mapping = mappings[static_cast<int>(kind)];
+  if (mapping.data == nullptr || mapping.bytes < bytes) [[unlikely]] {
+    const std::optional<pthread_key_t> key = Once<make_key>::get();
+    if (!key || pthread_setspecific(*key, &mapping) != 0) return nullptr;
+    mapping.release();
+    mapping = map(std::max<Index>(bytes, 1));
+  }
+  return mapping.data;
+}
+
+}  // namespace tilemul::internal
