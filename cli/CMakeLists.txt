@@ -1,3 +1,6 @@
+# GCC 12 sees an overlap in any "text" + std::string.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+
 # All three are used as headers alone, so that the command runs on machines that lack them.
 find_package(CLI11 2.1 QUIET)
 find_package(fmt 9 QUIET)

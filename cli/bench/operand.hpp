@@ -29,6 +29,9 @@ inline double random_real() {
   return 0x1p-63 * static_cast<double>(static_cast<std::int64_t>(state));
 }
 
+/// Spreads three operands over a page, each on a cache line.
+constexpr Index page_third = 1344;
+
 struct Placement {
   Index least_ld = 0;
   bool interior = false;  ///< a block of a larger matrix: it starts off a cache line, and so do its columns

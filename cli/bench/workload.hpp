@@ -74,7 +74,7 @@ class Workload {
   char flag_of_b() const { return sided() || is("gemv") ? 'N' : shape_.flags.back(); }
   Index b_rows() const { return rank_k() || in_place() ? 0 : rank_2k() || sided() ? shape_.m : shape_.k; }
   Index b_columns() const { return rank_2k() ? shape_.k : shape_.n; }
-  Placement placement(Index operand) const { return {shape_.ld, shape_.update, shape_.batch, operand * 1344}; }
+  Placement placement(Index operand) const { return {shape_.ld, shape_.update, shape_.batch, operand * page_third}; }
 
   // Writes A out in full, so that the check can read it as a general matrix. A triangle is made well conditioned.
   void impose_structure() {

@@ -1,0 +1,10 @@
+find_package(libxsmm 2 CONFIG QUIET)
+if(NOT libxsmm_FOUND)
+  message(STATUS "Leaving out the race against LIBXSMM, which needs LIBXSMM 2 on CMAKE_PREFIX_PATH")
+  return()
+endif()
+
+add_executable(race_libxsmm race_libxsmm.cpp)
+target_include_directories(race_libxsmm PRIVATE ${PROJECT_SOURCE_DIR}/cli)
+target_link_libraries(race_libxsmm PRIVATE tilemul libxsmm::libxsmm)
+set_target_properties(race_libxsmm PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -1,0 +1,134 @@
+import itertools
+import re
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+QUICK = ["bench", "--rounds", "1", "--seconds", "0.0001"]
+
+FLAGS = {
+    "gemm": "NTC NTC",
+    "gemm_batch": "NT NC",
+    "gemm_batch_strided": "NC NT",
+    "gemv": "NTC",
+    "gemmt": "LU NT NC",
+    "gemmtr": "LU NC NT",
+    "symm": "LR LU",
+    "hemm": "LR LU",
+    "syrk": "LU NT",
+    "herk": "LU NC",
+    "syr2k": "LU NT",
+    "her2k": "LU NC",
+    "trmm": "LR LU NTC NU",
+    "trsm": "LR LU NTC NU",
+}
+
+
+def every_call():
+    for routine, choices in FLAGS.items():
+        types = "cz" if routine.startswith("he") else "sdcz"
+        for letter, flags, update in itertools.product(types, itertools.product(*choices.split()), ["", "+"]):
+            sizes = {"LR": "9 5 9" if flags[0] == "L" else "9 5 5", "LU": "9 9 5"}.get(choices[:2], "9 5 7")
+            sizes = "9 1 7" if routine == "gemv" else sizes + " batch=3" * ("batch" in routine)
+            yield f"{letter}{routine} {''.join(flags)}{update} {sizes}"
+
+
+def statuses(race, library):
+    return [heat["results"][library]["status"] for heat in race["shapes"]]
+
+
+def test_every_call_passes_its_check_on_tilemul_and_on_the_reference(cli, system_libraries):
+    shapes = list(every_call())
+    race = cli.json(*QUICK, "--against", f"netlib={system_libraries}/blas/libblas.so.3", *shapes)
+    assert [heat["shape"] for heat in race["shapes"]] == shapes
+    assert set(statuses(race, "tilemul")) == {"ok"}
+    for shape, status in zip(shapes, statuses(race, "netlib")):
+        assert status == "ok" or ("gemmt" in shape and status == "missing"), shape
+
+
+def test_a_peer_that_is_wrong_crashes_or_lacks_a_routine_gets_no_figure(cli, compile_c):
+    peer = compile_c("faulty_blas", "-shared", "-fPIC")
+    race = cli.json(*QUICK, "--against", peer, "dgemm 31", "dgemm 13", "sgemm 8", "dgemm 8")
+    assert statuses(race, "faulty") == ["wrong", "crashed", "missing", "ok"]
+    assert [heat["ratio"] is None for heat in race["shapes"]] == [True, True, True, False]
+
+
+def test_figures_follow_from_the_times(cli):
+    race = cli.json(*QUICK, "--threads", 1, "mine zgemm 20 30 40", "mine ssyrk 50")
+    assert [library["name"] for library in race["libraries"]][:2] == ["tilemul", "openblas"]
+    ratios = []
+    for heat, flops, peak in zip(race["shapes"], [8 * 20 * 30 * 40, 50**3], ["float64_flops", "float32_flops"]):
+        ours, *peers = (result["seconds"] for result in heat["results"].values())
+        ratios.append(min(peers) / ours)
+        assert heat["results"]["tilemul"]["gflops"] == pytest.approx(1e-9 * flops / ours)
+        assert heat["share_of_peak"] == pytest.approx(flops / ours / race["roofline"][peak])
+        assert heat["ratio"] == pytest.approx(ratios[-1])
+    mean = pytest.approx((ratios[0] * ratios[1]) ** 0.5)
+    assert race["classes"] == [{"class": "mine", "mean_ratio": mean, "worst_ratio": pytest.approx(min(ratios))}]
+
+
+def test_table_has_a_row_for_each_shape_and_a_column_for_each_library(cli):
+    text = cli(*QUICK, "-a", "libopenblas.so.0", "-a", "libopenblas.so.0", "dgemm nt+ 8 ld=64").stdout
+    assert re.search(r"GFLOP/s +tilemul +openblas +openblas' +of peak +ratio\n", text)
+    assert re.search(r"given +dgemm NT\+ 8 8 8 ld=64( +[\d.]+){3} +\d+% +[\d.]+\n", text)
+
+
+def test_classes_cover_every_routine_and_files_hold_the_same_notation(cli, tmp_path):
+    listing = cli("bench", "--list", "--class", "all").stdout
+    assert {line.split()[1][1:] for line in listing.splitlines()} == set(FLAGS) - {"gemmtr"}
+    file = tmp_path / "shapes.txt"
+    file.write_bytes(("# mine\n\n" + listing.replace("\n", " # why\r\n")).encode())
+    chosen = cli("bench", "--list", "--shapes", file, "--class", "gemv,small").stdout.splitlines()
+    assert chosen == [line for group in ("gemv", "small") for line in listing.splitlines() if line.startswith(group)]
+    file.write_text("dgemm 4\n\ndgemm 4 4\n")
+    assert f"{file}:3: shape 'dgemm 4 4'" in cli("bench", "--shapes", file, status=2).stderr
+
+
+def test_at_most_one_library_runs_at_a_time_and_none_outlives_the_command(cli):
+    def state(process):
+        try:
+            return Path(f"/proc/{process}/stat").read_text().rsplit(")", 1)[1].split()[0]
+        except OSError:
+            return "Z"
+
+    command = [cli.path, "bench", "--seconds", "60", "-a", "libopenblas.so.0", "-a", "libblas.so.3", "dgemm 4"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as bench:
+        bench.stdout.readline()  # the heading comes once all have started
+        workers = Path(f"/proc/{bench.pid}/task/{bench.pid}/children").read_text().split()
+        time.sleep(0.2)
+        states = [state(worker) for worker in workers]
+        bench.kill()
+    assert len(states) == 3
+    assert states.count("T") >= 2
+    deadline = time.monotonic() + 120
+    while any(state(worker) != "Z" for worker in workers):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["500"], "expected a routine"),
+        ([""], "expected a routine"),
+        (["dherk 5"], "expected a routine"),
+        (["dgemm"], "expected one size"),
+        (["dgemm NX 5"], "flag 2 must be one of NTC"),
+        (["dgemm NNN 5"], "at most 2 flags"),
+        (["dgemm 0"], "'0' is not a size"),
+        (["dgemm 5x5"], "'5x5' is not a size"),
+        (["dgemm 99999999999"], "is not a size"),
+        (["dgemm 5 batch=2"], "take a batch"),
+        (["dgemv 5 5 5"], "n = 1"),
+        (["dsyrk 5 6 7"], "m = n"),
+        (["dtrsm R 5 6 5"], "k = n on the right"),
+        (["dgemm 1000000000"], "not enough memory"),
+        (["--class", "tiny"], "the classes are: all, small"),
+        (["--against", "absent.so"], "cannot race absent.so"),
+        (["--against", "libm.so.6"], "not a BLAS"),
+    ],
+)
+def test_refuses_bad_arguments(cli, arguments, message):
+    assert message in cli("bench", *arguments, status=2).stderr

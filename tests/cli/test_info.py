@@ -1,0 +1,27 @@
+import os
+
+
+def test_info_describes_the_library_and_the_machine(cli, libtilemul):
+    info = cli.json("info")
+    assert info["library"] == str(libtilemul.resolve())
+    assert info["supported_isas"][0] == info["isa"]
+    assert info["supported_isas"][-1] == "portable"
+    assert 1 <= info["threads"] == info["usable_cpus"] <= len(os.sched_getaffinity(0))
+    assert 0 < info["l1_bytes"] < info["l2_bytes"]
+    assert f"instruction set  {info['isa']}" in cli("info").stdout
+    assert cli("--version").stdout == f"tilemul {info['version']}\n"
+
+
+def test_an_unknown_instruction_set_gets_one_warning_with_the_choices(cli):
+    (warning,) = cli("info", env={"TILEMUL_ISA": "sse9"}).stderr.splitlines()
+    assert "sse9" in warning
+    assert "portable" in warning
+
+
+def test_without_a_known_subcommand_it_explains_itself(cli):
+    assert "bench" in cli(status=2).stderr
+    assert "frobnicate" in cli("frobnicate", status=2).stderr
+
+
+def test_a_failure_to_write_is_reported(cli, shell):
+    assert "cannot write" in shell("sh", "-c", '"$0" info > /dev/full', cli.path, status=2).stderr

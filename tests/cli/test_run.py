@@ -1,0 +1,140 @@
+import os
+import re
+import shutil
+import signal
+import subprocess
+
+import pytest
+
+# A report makes the command wait for the program instead of becoming it.
+both_ways = pytest.mark.parametrize("flags", [[], ["--report"]], ids=["plain", "report"])
+
+
+@pytest.fixture(scope="module")
+def digest(compile_c):
+    return compile_c("digest", "-lblas")
+
+
+@both_ways
+def test_passes_on_arguments_streams_and_exit_status(cli, flags):
+    words = ["[a,b]", "--", "--help", "", "two words", "info", "++"]
+    done = cli("run", *flags, "--", "sh", "-c", 'cat; printf "<%s>" "$@"; exit 7', "sh", *words, input="in", status=7)
+    assert done.stdout == "in" + "".join(f"<{word}>" for word in words)
+
+
+def test_dashes_are_optional(cli):
+    assert cli("run", "-t", "1", "echo", "[a,b]", "--threads", "info", "--", "-v").stdout == "[a,b] --threads info -- -v\n"
+
+
+@both_ways
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL, signal.SIGSEGV])
+def test_dies_of_the_programs_signal(cli, flags, number):
+    cli("run", *flags, "--", "sh", "-c", f"ulimit -c 0; kill -{number.value} $$", status=-number)
+
+
+@both_ways
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1])
+def test_passes_on_signals(cli, flags, number):
+    script = f"trap 'exit 42' {number.value}; echo ready; read line"
+    command = [cli.path, "run", *flags, "--", "sh", "-c", script]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.send_signal(number)
+        assert process.wait(timeout=120) == 42
+
+
+@both_ways
+def test_fails_to_start_a_program_as_a_shell_does(cli, flags, tmp_path):
+    assert "cannot run no-such-program" in cli("run", *flags, "--", "no-such-program", status=127).stderr
+    assert "Permission denied" in cli("run", *flags, "--", tmp_path, status=126).stderr
+
+
+def test_options_reach_the_library(cli):
+    flags = ["--threads", "3", "--isa", "portable", "--batch-invariant"]
+    info = cli.json("run", *flags, "--", cli.path, "info")
+    assert (info["threads"], info["isa"], info["batch_invariant"]) == (3, "portable", True)
+
+
+def test_keeps_the_users_own_settings(cli, libtilemul):
+    own = {"LD_PRELOAD": "libm.so.6", "OPENBLAS_THREAD_TIMEOUT": "25"}
+    done = cli("run", "--", "printenv", *own, env=own)
+    assert done.stdout.split() == [f"libm.so.6:{libtilemul.resolve()}", "25"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "name a program"),
+        (["--"], "name a program"),
+        (["--isa", "sse9", "--", "true"], "--isa is sse9, but this CPU runs: .*portable"),
+        (["--threads", "0", "--", "true"], "--threads"),
+        (["--thraeds", "2", "--", "true"], "--thraeds"),
+        (["--lapack-library", "absent.so", "--", "true"], "absent.so"),
+        (["--report-json", "absent/report.json", "--", "echo", "ran"], "cannot write absent/report.json"),
+    ],
+)
+def test_refuses_bad_options(cli, arguments, message):
+    done = cli("run", *arguments, status=2)
+    assert re.search(message, done.stderr)
+    assert done.stdout == ""
+
+
+def test_finds_its_library_in_a_moved_prefix(build, shell, digest, tmp_path):
+    shell("cmake", "--install", build, "--component", "runtime", "--prefix", tmp_path / "first")
+    prefix = shutil.move(tmp_path / "first", tmp_path / "with a space")
+    os.symlink(prefix / "bin" / "tilemul", tmp_path / "link")
+    assert str(prefix) in shell(tmp_path / "link", "info").stdout
+    assert "4 calls" in shell(tmp_path / "link", "run", "--report", "--", digest).stderr
+    assert "0 wrong" in shell(tmp_path / "link", "bench", "--alone", "--rounds", "1", "dgemm 4").stdout
+
+
+def test_is_silent_unless_asked(cli, digest):
+    assert cli("run", "--", digest).stderr == ""
+
+
+def test_verbose_logs_each_call(cli, digest):
+    lines = cli("run", "--verbose", "--", digest).stderr.splitlines()
+    calls = ["dgemm_ NN 40 x 40 x 300", "dgemv_ T 40 x 1 x 300", "dgemv_ T 40 x 1 x 300", "dtrsm_ LLNU 40 x 40 x 40"]
+    assert [line.split(": ")[1] for line in lines] == calls
+    assert all(line.endswith("GFLOP/s") for line in lines)
+
+
+def test_report_is_a_table_of_routines_and_shapes(cli, digest):
+    done = cli("run", "--report", "--", digest)
+    assert done.stdout == cli("run", "--", digest).stdout
+    assert "4 calls took" in done.stderr
+    assert re.search(r"^dgemv_ +2 +[\d.]+ [num]?s +\d+% +[\d.]+$", done.stderr, re.MULTILINE)
+    assert re.search(r"^dgemm_ NN 40 x 40 x 300 +1 ", done.stderr, re.MULTILINE)
+
+
+def test_report_counts_every_process_however_the_program_ends(cli, digest):
+    done = cli.counted("sh", "-c", f"{digest} & {digest} & {digest}; wait; kill -KILL $$", status=-signal.SIGKILL)
+    assert done.calls == {"dgemm_": 3, "dgemv_": 6, "dtrsm_": 3}
+    rows = done.report["rows"]
+    assert [row["seconds"] for row in rows] == sorted((row["seconds"] for row in rows), reverse=True)
+    (gemm,) = (row for row in rows if row["routine"] == "dgemm_")
+    assert 1e9 * gemm["gflops"] * gemm["seconds"] == pytest.approx(3 * 2 * 40 * 40 * 300)
+
+
+def test_report_stays_exact_with_more_shapes_than_it_can_list(cli):
+    script = """if True:
+        import ctypes
+        dgemm, none = ctypes.CDLL(None).cblas_dgemm, ctypes.c_double(0)
+        for k in range(1, 100_001):
+            dgemm(102, 111, 111, 0, 0, k, none, None, 1, None, k, none, None, 1)"""
+    done = cli.counted("/usr/bin/python3", "-c", script, flags=["--report"])
+    assert done.calls == {"cblas_dgemm": 100_000}
+    assert re.search(r"^all others +99985 ", done.stderr, re.MULTILINE)
+
+
+def test_report_says_why_no_call_arrived(cli, compile_c, system_libraries):
+    assert "no call arrived, although the library was loaded" in cli("run", "--report", "--", "true").stderr
+    static = compile_c("digest", "-static", system_libraries / "blas" / "libblas.a", "-lm", "-Wl,--unresolved-symbols=ignore-all")
+    assert "no call arrived, because the library was never loaded" in cli("run", "--report", "--", static).stderr
+
+
+def test_the_library_leaves_alone_a_file_that_is_not_a_call_table(cli, digest, tmp_path):
+    file = tmp_path / "notes"
+    file.write_text("mine")
+    cli("run", "--", digest, env={"TILEMUL_CALL_TABLE": str(file)})
+    assert file.read_text() == "mine"

@@ -1,0 +1,51 @@
+"""What the built library shows to the programs that load it, and to older CPUs."""
+
+import platform
+import re
+from pathlib import Path
+
+import pytest
+
+HEADER = Path(__file__).parents[2] / "include" / "tilemul" / "tilemul.h"
+
+ROUTINES = ["gemm", "gemv", "symm", "syrk", "syr2k", "trmm", "trsm", "gemmt", "gemmtr", "gemm_batch", "gemm_batch_strided"]
+TYPED = [letter + name for letter in "sdcz" for name in ROUTINES]
+TYPED += [letter + name for letter in "cz" for name in ("hemm", "herk", "her2k")]
+FORTRAN = ["{}_", "{}_64_", "{}_64", "scipy_{}_", "scipy_{}_64_"]
+CBLAS = ["cblas_{}", "cblas_{}64_", "cblas_{}_64", "scipy_cblas_{}", "scipy_cblas_{}64_"]
+
+x86_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 build")
+
+
+def test_exports_exactly_the_public_names(libtilemul, shell):
+    exported = {line.split()[-1] for line in shell("nm", "-D", "--defined-only", libtilemul).stdout.splitlines()}
+    api = set(re.findall(r"^(?!static|typedef)\w[\w *]*\b(tilemul_\w+)\(", HEADER.read_text(), re.MULTILINE))
+    assert exported == api | {form.format(routine) for form in FORTRAN + CBLAS for routine in TYPED}
+
+
+def test_needs_only_glibc_and_is_never_unloaded(libtilemul, shell):
+    dynamic = shell("readelf", "-d", libtilemul).stdout
+    needed = re.findall(r"NEEDED.*\[(.*)\]", dynamic)
+    assert "libc.so.6" in needed
+    assert all(re.match(r"lib(c|m|dl|pthread)\.so|ld-linux|ld64", name) for name in needed), needed
+    assert "NODELETE" in dynamic
+
+
+@x86_only
+def test_kernel_objects_share_no_code_with_other_instruction_sets(build, shell):
+    """The linker keeps one copy of each weak symbol, and might keep one that this CPU cannot run."""
+    objects = list(build.glob("src/**/kernels/x86/*.cpp.o"))
+    assert len(objects) >= 2
+    for file in objects:
+        tag = file.name.split(".")[0].split("_")[0]
+        symbols = [line.split(" ", 2) for line in shell("nm", "-C", "--defined-only", file).stdout.splitlines()]
+        assert [name for _, kind, name in symbols if kind == "W" and tag not in name.lower()] == []
+
+
+@x86_only
+@pytest.mark.parametrize(("cpu", "isa"), [("Nehalem", "portable"), ("Haswell", "avx2")])
+def test_older_cpus_get_their_own_kernels_and_the_same_bits(cli, shell, compile_c, libtilemul, cpu, isa):
+    digest = compile_c("digest", libtilemul, f"-Wl,-rpath,{libtilemul.parent}")
+    emulator = ["qemu-x86_64", "-cpu", cpu]
+    assert f"instruction set  {isa} " in shell(*emulator, cli.path, "info").stdout
+    assert shell(*emulator, digest).stdout == shell(digest).stdout

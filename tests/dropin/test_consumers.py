@@ -1,0 +1,32 @@
+"""Projects outside the checkout, built against an installed prefix that has since been moved."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+PRODUCT = "19 22 43 50\n"
+
+
+@pytest.fixture(scope="module")
+def prefix(build, shell, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("install")
+    shell("cmake", "--install", build, "--prefix", folder / "first")
+    return shutil.move(folder / "first", folder / "prefix")
+
+
+@pytest.fixture
+def project(tmp_path):
+    return shutil.copytree(Path(__file__).parent / "consumer", tmp_path / "consumer")
+
+
+def test_cpp_through_find_package(shell, prefix, project):
+    shell("cmake", "-S", project, "-B", project / "build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
+    shell("cmake", "--build", project / "build")
+    assert shell(project / "build" / "consumer").stdout == PRODUCT
+
+
+def test_c_through_pkg_config(shell, prefix, project):
+    flags = shell("pkg-config", "--cflags", "--libs", "tilemul", env={"PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig"})
+    shell("cc", "-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "product.c", *flags.stdout.split(), cwd=project)
+    assert shell(project / "a.out", env={"LD_LIBRARY_PATH": f"{prefix}/lib"}).stdout == PRODUCT

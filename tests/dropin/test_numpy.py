@@ -1,0 +1,129 @@
+"""NumPy, SciPy and scikit-learn from Debian, PyPI and conda-forge, unchanged, under `tilemul run`."""
+
+import os
+import re
+import textwrap
+
+import pytest
+
+PRELUDE = "import numpy as np\nrandom = np.random.default_rng(1).standard_normal\n"
+
+
+@pytest.fixture
+def run(cli, python):
+    return lambda script, *flags, **options: cli.counted(python, "-c", PRELUDE + textwrap.dedent(script), flags=flags, **options)
+
+
+def routines(done):
+    """Without the affixes that differ between sources."""
+    return {re.sub(r"^(scipy_)?(cblas_)?|_?(64)?_?$", "", name) for name in done.calls}
+
+
+def test_numpys_products_arrive_and_are_right(run, source):
+    done = run("""
+        for kind in "fdFD":
+            a, b = (random((2, 70, 300)) + (1j * random((2, 70, 300)) if kind in "FD" else 0)).astype(kind)
+            for left, right in [(a, b.T), (a, a.T), (a, b[0])]:
+                expected = np.einsum("ij,j...->i...", left, right)
+                assert np.allclose(left @ right, expected, rtol=0, atol=2000 * np.finfo(kind).eps)
+    """)
+    form = "scipy_cblas_{}64_" if source == "pypi" else "cblas_{}"
+    assert done.calls == {form.format(letter + name): 1 for letter in "sdcz" for name in ("gemm", "syrk", "gemv")}
+
+
+def test_bits_do_not_depend_on_threads_or_instruction_set(cli, run):
+    script = """
+        import hashlib
+        a, b = random((2, 260, 600))
+        tall = random((20000, 12))
+        products = [a @ b.T, a.T @ a, a @ b[0], a[:, 0] @ b, tall.T @ tall[::-1].copy(), np.float32(a) @ np.float32(b.T)]
+        print(hashlib.sha256(b"".join(product.tobytes() for product in products)).hexdigest())
+    """
+    settings = [("--threads", count) for count in (1, 2, 7)] + [("--isa", isa) for isa in cli.json("info")["supported_isas"][1:]]
+    results = [run(script, *flags) for flags in settings]
+    assert all(done.report["calls"] == 6 for done in results)
+    assert len({done.stdout for done in results}) == 1
+
+
+ROWS_ALONE = """
+    import hashlib
+    same, digest = True, hashlib.sha256()
+    for kind in "fdFD":
+        x = (random((40, 700)) + (1j * random((40, 700)) if kind in "FD" else 0)).astype(kind)
+        w = (random((700, 500)) + (1j * random((700, 500)) if kind in "FD" else 0)).astype(kind)
+        for weights in (w, np.asfortranarray(w)):
+            whole = x @ weights
+            digest.update(whole.tobytes())
+            for i in (0, 13, 33):
+                same &= whole[i].tobytes() == (x[i] @ weights).tobytes() == (x[i : i + 1] @ weights).tobytes()
+                same &= whole[i : i + 7].tobytes() == (x[i : i + 7] @ weights).tobytes()
+    print(same, digest.hexdigest())
+"""
+
+
+def test_a_row_has_the_same_bits_alone_and_in_any_batch(run):
+    (output,) = {run(ROWS_ALONE, "--batch-invariant", "--threads", threads).stdout for threads in (1, 2, 3, 7)}
+    assert output.startswith("True")
+    assert run(ROWS_ALONE).stdout == output.replace("True", "False")
+
+
+SVD = "a = random((300, 200)); u, s, v = np.linalg.svd(a, full_matrices=False); assert np.allclose(np.einsum('ij,j,jk', u, s, v), a)"
+SOLVE = """
+    a, b = random((2, 300, 300))
+    assert np.allclose(np.einsum("ij,jk", a, np.linalg.solve(a, b)), b)
+    spd = a + a.T + 300 * np.eye(300)
+    lower = np.linalg.cholesky(spd)
+    assert np.allclose(np.einsum("ij,kj", lower, lower), spd)
+"""
+
+
+def test_the_svd_arrives_unless_a_wheel_binds_its_lapack_internally(run, source):
+    assert routines(run(SVD)) == (set() if source == "pypi" else {"dgemm", "dgemv", "dtrmm"})
+
+
+def test_lu_and_cholesky_arrive_only_through_the_reference_lapack(run, source):
+    assert routines(run(SOLVE)) == set()
+    assert routines(run(SOLVE, "--lapack")) == (set() if source == "pypi" else {"dgemm", "dsyrk", "dtrsm"})
+
+
+@pytest.mark.hosts
+def test_scipys_blas_arrives(run, source):
+    done = run("""
+        from scipy.linalg import blas
+        a, b = random((2, 60, 60))
+        lower = np.tril(a) + 60 * np.eye(60)
+        assert np.allclose(blas.dgemm(2, a, b), 2 * np.einsum("ij,jk", a, b))
+        assert np.allclose(blas.dtrmm(1, lower, blas.dtrsm(1, lower, b, lower=1), lower=1), b)
+    """)
+    form = "scipy_{}_" if source == "pypi" else "{}_"
+    assert done.calls == {form.format(name): 1 for name in ("dgemm", "dtrsm", "dtrmm")}
+
+
+@pytest.mark.hosts
+def test_scikit_learns_products_arrive_from_its_openmp_threads(run, source):
+    done = run("""
+        from sklearn.cluster import KMeans
+        points = random((3000, 20)) + np.repeat([-9, 9], 1500)[:, None]
+        labels = KMeans(2, n_init=1, random_state=0).fit(points).labels_
+        assert len(set(labels[:1500])) == len(set(labels[1500:])) == 1 and labels[0] != labels[-1]
+    """)
+    assert done.calls["scipy_dgemm_" if source == "pypi" else "dgemm_"] >= 3000 // 256
+
+
+LIMITED = """
+    import os, threadpoolctl
+    def threads_started_by_a_product():
+        before = len(os.listdir("/proc/self/task"))
+        np.ones((600, 600)) @ np.ones((600, 600))
+        return len(os.listdir("/proc/self/task")) - before
+    with threadpoolctl.threadpool_limits(1):
+        print(threads_started_by_a_product() > 0)
+    print(threads_started_by_a_product() > 0)
+"""
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
+def test_a_limit_on_the_hosts_threads_also_limits_ours_unless_ours_are_set(run):
+    assert run(LIMITED).stdout.split() == ["False", "True"]
+    assert run(LIMITED, env={"OPENBLAS_NUM_THREADS": "1"}).stdout.split() == ["False", "False"]
+    assert run(LIMITED, "--threads", 2, env={"OPENBLAS_NUM_THREADS": "1"}).stdout.split() == ["True", "False"]
