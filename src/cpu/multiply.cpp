@@ -8,6 +8,7 @@
 namespace tilemul::internal {
 namespace {
 
+/// Before a product too: the imaginary parts that the caller need not set must raise no flag.
 void make_diagonal_real(const Problem& problem) {
   if (problem.c.structure != Structure::hermitian || !is_complex(problem.type)) return;
   const Index half = size_of(problem.type) / 2;
@@ -27,6 +28,7 @@ void plan_and_multiply(const Problem& given) {
   if (given.m == 0 || given.n == 0 || (!given.multiplies() && given.beta.is(1))) return;
   const Kernel& kernel = kernel_for(given.type);
   if (!given.multiplies()) {
+    make_diagonal_real(given);
     scale(kernel, given);
     make_diagonal_real(given);
   } else if (const Problem problem = normalised(given); is_small(problem)) {
@@ -40,6 +42,7 @@ void plan_and_multiply(const Problem& given) {
 }
 
 void multiply_planned(const Problem& problem, const Plan& plan) {
+  make_diagonal_real(problem);
   multiply_parallel({kernel_for(problem.type), plan, problem});
   make_diagonal_real(problem);
 }

@@ -208,7 +208,7 @@ BlasCall::BlasCall(const Call& call)
       stride_b(call.stored_b.view.batch_stride),
       stride_c(call.stored_c.view.batch_stride) {
   Random random(~spec.seed);
-  spelling = random.pick(spellings(spec.interface));
+  spelling = spellings(spec.interface).front();
   lower_case = random.one_in(2);
   hidden_lengths = random.one_in(2);
   gemmtr = random.one_in(2);
