@@ -1,8 +1,19 @@
+set(TILEMUL_LEAVE_OUT "" CACHE STRING "Instruction sets to build no kernels for, such as avx512")
+
 # Only kernel files get instruction-set flags.
 function(tilemul_kernel file)
+  cmake_path(GET file STEM isa)
+  if(isa IN_LIST TILEMUL_LEAVE_OUT AND NOT isa STREQUAL portable)
+    return()
+  endif()
+  string(TOUPPER TILEMUL_WITH_${isa} macro)
+  set_property(SOURCE cpu/select.cpp APPEND PROPERTY COMPILE_DEFINITIONS ${macro})
+  set_property(TARGET tilemul_objects APPEND PROPERTY INSTRUCTION_SETS ${isa})
   target_sources(tilemul_objects PRIVATE cpu/kernels/${file})
   # Tiles are unrolled by hand and live in registers only when optimised, so every build type compiles them alike.
-  set_source_files_properties(cpu/kernels/${file} PROPERTIES COMPILE_OPTIONS "-O2;-g0;${ARGN}")
+  # A sanitizer would take many minutes over the unrolled code.
+  set(level $<IF:$<BOOL:${TILEMUL_SANITIZE}>,-Og,-O2>)
+  set_source_files_properties(cpu/kernels/${file} PROPERTIES COMPILE_OPTIONS "${level};-g0;${ARGN}")
 endfunction()
 
 add_library(tilemul_objects OBJECT
@@ -15,6 +26,11 @@ tilemul_kernel(portable.cpp)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   tilemul_kernel(x86/avx2.cpp -mavx2 -mfma)
   tilemul_kernel(x86/avx512.cpp -mavx512f -mavx512vl -mavx512dq -mfma)
+elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL ppc64le)
+  tilemul_kernel(power/vsx.cpp -mcpu=power8 -mtune=power9)
+  tilemul_kernel(power/mma.cpp -mcpu=power10)
+elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  tilemul_kernel(arm/neon.cpp)
 endif()
 
 find_package(Threads REQUIRED)

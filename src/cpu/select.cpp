@@ -10,16 +10,30 @@
 
 namespace tilemul::internal {
 
-extern const Kernels avx512_kernels, avx2_kernels, portable_kernels;
+extern const Kernels avx512_kernels, avx2_kernels, mma_kernels, vsx_kernels, neon_kernels, portable_kernels;
 
 namespace {
 
+bool always() { return true; }
+
+// The build defines a macro for each kernel file that it compiles.
 constexpr InstructionSet table[] = {
-#if defined(__x86_64__)
+#ifdef TILEMUL_WITH_AVX512
     {&avx512_kernels, has_avx512},
+#endif
+#ifdef TILEMUL_WITH_AVX2
     {&avx2_kernels, has_avx2},
 #endif
-    {&portable_kernels, [] { return true; }},
+#ifdef TILEMUL_WITH_MMA
+    {&mma_kernels, has_mma},
+#endif
+#ifdef TILEMUL_WITH_VSX
+    {&vsx_kernels, always},
+#endif
+#ifdef TILEMUL_WITH_NEON
+    {&neon_kernels, always},
+#endif
+    {&portable_kernels, always},
 };
 
 std::array<char, 128> list_supported() {
