@@ -22,6 +22,7 @@ class Checker {
  public:
   explicit Checker(const char* routine, Index count = 1);
 
+  const char* routine() const { return routine_; }
   bool ok() const { return ok_; }
   Type type() const { return type_; }
 

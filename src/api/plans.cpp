@@ -10,7 +10,7 @@ using namespace tilemul::internal::api;
 
 struct tilemul_plan {
   tilemul_plan(const Gemm& checked, Index items)
-      : single(items == 1 && checked.problem.multiplies()),
+      : single(items == 1 && checked.problem.multiplies() && !tracing()),
         a(extent(checked.a, 1, size_of(checked.problem.type))),
         b(extent(checked.b, 1, size_of(checked.problem.type))),
         c(extent(checked.c, 1, size_of(checked.problem.type))),
@@ -18,7 +18,7 @@ struct tilemul_plan {
         gemm(checked),
         count(items) {}
 
-  bool single;  // one product, which reads its inputs
+  bool single;  // one product, which reads its inputs and is not traced
   Range a, b, c;
   Prepared prepared;
   Gemm gemm;

@@ -25,6 +25,7 @@ tilemul_status triangular(bool solve, const void* alpha, const tilemul_matrix* a
   check.data("A", t.view.data, reads);
   check.data("B", x.view.data, !x.empty());
   if (!check.ok()) return TILEMUL_INVALID_ARGUMENT;
+  const Trace traced = trace(check, t.view, x.view, {x.rows, x.columns, x.rows}, 1, 1);
   if (!reads) return multiply_triangular(problem), TILEMUL_OK;
   const SafeInput safe(t, x, 1, size_of(problem.type));
   if (!safe.ok()) return fail(TILEMUL_OUT_OF_MEMORY, "no memory to copy an input that the output overlaps");
@@ -57,7 +58,7 @@ tilemul_status tilemul_rank_2k(const void* alpha, const tilemul_matrix* a, const
   const Structure structure = gemm.c.view.structure;
   check.require(structure == Structure::symmetric || structure == Structure::hermitian,
                 "C must be a symmetric or Hermitian view");
-  return run_gemm(check, gemm, 1, multiply_rank_2k);
+  return run_gemm(check, gemm, 1, multiply_rank_2k, 2);
 }
 
 tilemul_status tilemul_trmm(const void* alpha, const tilemul_matrix* a, const tilemul_matrix* b,

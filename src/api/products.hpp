@@ -1,17 +1,36 @@
 #pragma once
 
+#include <cstdlib>
+
 #include "api/overlap.hpp"
+#include "runtime/trace.hpp"
 
 namespace tilemul::internal::api {
 
-/// Checks the data pointers, and calls `run(problem)` on inputs that the output cannot change.
+/// The BLAS flag that a view would have in a column-major call.
+inline char flag_of(const View& view) {
+  if (std::abs(view.row_stride) <= std::abs(view.column_stride)) return view.conjugate ? 'R' : 'N';
+  return view.conjugate ? 'C' : 'T';
+}
+
+/// Traces the rest of the scope, if anyone asks.
+inline Trace trace(const Checker& check, const View& a, const View& b, std::array<Index, 3> sizes, int halves, Index count) {
+  if (!tracing()) return {};
+  const auto [m, n, k] = sizes;
+  return Trace({{"tilemul_", check.routine(), ""}, {flag_of(a), flag_of(b)}, false, check.type(), m, n, k, halves, count});
+}
+
+/// Checks the data pointers, and calls `run(problem)` on inputs that the output cannot change. That adds `terms`
+/// products to C.
 template <class Run>
-tilemul_status run_gemm(Checker& check, const Gemm& gemm, Index count, const Run& run) {
+tilemul_status run_gemm(Checker& check, const Gemm& gemm, Index count, const Run& run, int terms = 1) {
   Problem problem = gemm.problem;
   check.data("A", gemm.a.view.data, problem.multiplies());
   check.data("B", gemm.b.view.data, problem.multiplies());
   check.data("C", gemm.c.view.data, !gemm.c.empty());
   if (!check.ok()) return TILEMUL_INVALID_ARGUMENT;
+  const int halves = terms * (problem.c.general() ? 2 : 1);
+  const Trace traced = trace(check, problem.a, problem.b, {problem.m, problem.n, problem.k}, halves, count);
   if (count == 0) return TILEMUL_OK;
   problem.c.data = gemm.c.view.data;
   if (!problem.multiplies()) return run(problem), TILEMUL_OK;

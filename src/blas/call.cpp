@@ -2,10 +2,10 @@
 
 #include <dlfcn.h>
 
+#include <array>
 #include <cctype>
 #include <cinttypes>
 #include <cstdio>
-#include <cstring>
 #include <string_view>
 
 #include "runtime/settings.hpp"
@@ -18,35 +18,48 @@ Symbol* find(const char* name) {
   return reinterpret_cast<Symbol*>(dlsym(RTLD_DEFAULT, name));
 }
 
-bool tell_cblas_xerbla(const Routine& routine, int position) {
-  auto* xerbla = find<void(int, const char*, const char*, ...)>("cblas_xerbla");
+using Name = std::array<char, 48>;
+
+Name spell(const char* name, const Convention& convention) {
+  Name text{};
+  static_cast<void>(std::snprintf(text.data(), text.size(), "%s%s%s", convention.prefix, name, convention.suffix));
+  return text;
+}
+
+/// The handler that is spelled like the routine, or else the plain one.
+template <class Handler>
+Handler* find_xerbla(const Convention& convention) {
+  auto* handler = find<Handler>(spell("xerbla", convention).data());
+  return handler != nullptr ? handler : find<Handler>(convention.cblas ? "cblas_xerbla" : "xerbla_");
+}
+
+// A position has 64 bits, which read as the same number at either width on a little-endian machine.
+bool tell_cblas_xerbla(const Routine& routine, const Convention& convention, std::int64_t position) {
+  auto* xerbla = find_xerbla<void(std::int64_t, const char*, const char*, ...)>(convention);
   if (xerbla == nullptr) return false;
   // While this is set, Netlib's handler undoes the exchange of arguments that its own row-major calls make.
   if (auto* row_major = find<int>("RowMajorStrg")) *row_major = 0;
-  char name[64];
-  static_cast<void>(std::snprintf(name, sizeof(name), "cblas_%s", routine.name));
-  xerbla(position, name, "");
+  xerbla(position, spell(routine.name, {"cblas_", "", Integers::of_caller, true}).data(), "");
   return true;
 }
 
-bool tell_xerbla(const Routine& routine, int position) {
-  auto* xerbla = find<void(const char*, const void*, std::size_t)>("xerbla_");
+bool tell_xerbla(const Routine& routine, const Convention& convention, std::int64_t position) {
+  auto* xerbla = find_xerbla<void(const char*, const std::int64_t*, std::size_t)>(convention);
   if (xerbla == nullptr) return false;
-  char name[64];
-  const int length = std::snprintf(name, sizeof(name), "%-6s", routine.name);
-  for (int i = 0; i < length; ++i) name[i] = static_cast<char>(std::toupper(name[i]));
-  const std::int64_t wide = position;  // reads as the same number at either width, on a little-endian machine
-  xerbla(name, &wide, length);
+  Name name{};
+  const int length = std::snprintf(name.data(), name.size(), "%-6s", routine.name);
+  for (char& letter : name) letter = letter >= 'a' ? static_cast<char>(letter - 'a' + 'A') : letter;
+  xerbla(name.data(), &position, length);
   return true;
 }
 
 }  // namespace
 
-void report(const Routine& routine, const Fault& fault) {
-  const int position = fault.position + (routine.cblas ? 1 : 0);
-  if (routine.cblas ? tell_cblas_xerbla(routine, position) : tell_xerbla(routine, position)) return;
+void report(const Routine& routine, const Convention& convention, const Fault& fault) {
+  const int position = fault.position + (convention.cblas ? 1 : 0);
+  if ((convention.cblas ? tell_cblas_xerbla : tell_xerbla)(routine, convention, position)) return;
   char rule[96];
-  if (fault.choices != nullptr && routine.cblas) {
+  if (fault.choices != nullptr && convention.cblas) {
     static_cast<void>(std::snprintf(rule, sizeof(rule), "%" PRId64 ", which is no value that it takes", fault.value));
   } else if (fault.choices != nullptr) {
     const int letter = std::isprint(static_cast<unsigned char>(fault.value)) != 0 ? static_cast<int>(fault.value) : '?';
@@ -58,7 +71,7 @@ void report(const Routine& routine, const Fault& fault) {
     static_cast<void>(
         std::snprintf(rule, sizeof(rule), "%" PRId64 ", but must be at least %" PRId64, fault.value, fault.least));
   }
-  warn("%s%s: %s (argument %d) is %s", routine.cblas ? "cblas_" : "", routine.name, fault.argument, position, rule);
+  warn("%s%s: %s (argument %d) is %s", convention.cblas ? "cblas_" : "", routine.name, fault.argument, position, rule);
 }
 
 }  // namespace tilemul::internal::blas

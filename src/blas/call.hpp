@@ -3,15 +3,10 @@
 
 #include <cstdint>
 
-#include "core/problem.hpp"
+#include "blas/arrival.hpp"
+#include "runtime/trace.hpp"
 
 namespace tilemul::internal::blas {
-
-/// An exported name.
-struct Routine {
-  const char* name;  // without the prefix or suffix of its convention: "dgemm"
-  bool cblas;
-};
 
 /// A bad argument. Positions count as in Fortran; CBLAS has the layout before them, at 0.
 struct Fault {
@@ -23,7 +18,7 @@ struct Fault {
 };
 
 /// Tells the program's own xerbla, or prints if it has none.
-[[gnu::cold]] void report(const Routine& routine, const Fault& fault);
+[[gnu::cold]] void report(const Routine& routine, const Convention& convention, const Fault& fault);
 
 /// A flag as a Fortran letter in upper case, with the value that the caller gave.
 struct Flag {
@@ -44,19 +39,37 @@ struct Flag {
 };
 
 /// Each check returns whether the argument is good, and reports it if not.
-template <Type type>
 struct Call {
   const Routine& routine;
-  Flag layout;  // R or C
+  const Convention& convention;
+  Arrival arrival;
+  Flag layout{'C', 0};  // R or C
 
+  Type type() const { return routine.type; }
   bool row_major() const { return layout.letter == 'R'; }
+
+  /// An integer that came by value. A narrow one fills the lower half of a register or stack slot.
+  Index integer(std::int64_t slot) const { return arrival.wide ? slot : static_cast<std::int32_t>(slot); }
+  Index integer(const void* array, Index index = 0) const {
+    return arrival.wide ? static_cast<const std::int64_t*>(array)[index]
+                        : static_cast<const std::int32_t*>(array)[index];
+  }
+
+  /// Traces the rest of the scope, as `batch` products of which each does `halves` / 2 of the arithmetic of m x n x k.
+  [[gnu::always_inline]] Trace trace(std::array<char, 4> flags, Index m, Index n, Index k, int halves = 2,
+                                     Index batch = 1) const {
+    if (!arrival.traced) [[likely]]
+      return {};
+    return Trace(
+        {{convention.prefix, routine.name, convention.suffix}, flags, row_major(), type(), m, n, k, halves, batch});
+  }
 
   template <int size>
   [[gnu::always_inline]] bool flag(int position, const char* argument, Flag flag, const char (&choices)[size]) const {
 #pragma GCC unroll 4
     for (int i = 0; i < size - 1; ++i)
       if (flag.letter == choices[i]) return true;
-    report(routine, {position, argument, flag.given, choices, 0});
+    report(routine, convention, {position, argument, flag.given, choices, 0});
     return false;
   }
   [[gnu::always_inline]] bool valid_layout() const { return flag(0, "layout", layout, "RC"); }
@@ -67,7 +80,7 @@ struct Call {
   [[gnu::always_inline]] bool at_least(int position, const char* argument, Index value, Index least = 0) const {
     if (value >= least) [[likely]]
       return true;
-    report(routine, {position, argument, value, nullptr, least});
+    report(routine, convention, {position, argument, value, nullptr, least});
     return false;
   }
   [[gnu::always_inline]] bool increment(int position, const char* argument, Index value) const {
@@ -81,16 +94,16 @@ struct Call {
   }
 
   [[gnu::always_inline]] View matrix(const void* data, Index ld, Flag op = {'N', 0}) const {
-    constexpr Index element = size_of(type);
+    const Index element = size_of(type());
     const bool by_rows = op.transposes() != row_major();
     return {as_bytes(data), by_rows ? ld * element : element, by_rows ? element : ld * element,
-            is_complex(type) && op.conjugates()};
+            is_complex(type()) && op.conjugates()};
   }
 
   /// A negative increment walks from the far end.
-  [[gnu::always_inline]] static View vector(const void* data, Index size, Index increment) {
-    const Index stride = increment * size_of(type);
-    return {as_bytes(data) - (increment < 0 ? (size - 1) * stride : 0), stride, size_of(type)};
+  [[gnu::always_inline]] View vector(const void* data, Index size, Index increment) const {
+    const Index stride = increment * size_of(type());
+    return {as_bytes(data) - (increment < 0 ? (size - 1) * stride : 0), stride, size_of(type())};
   }
 };
 

@@ -1,92 +1,115 @@
-// The CBLAS names. Real scalars come by value, complex ones by address.
+// The CBLAS interface. Real scalars come by value, complex ones by address.
 #include "blas/names.hpp"
 
 namespace tilemul::internal::blas {
 namespace {
 
+constexpr bool is_cblas = true;
+
 using In = const void*;
+using Int = std::int64_t;  // or its lower half: see Call::integer
 
 template <Type type>
-using Value = std::conditional_t<is_complex(type), In, std::conditional_t<is_single(type), float, double>>;
-
-template <Type type>
-Scalar scalar(Value<type> value) {
-  if constexpr (is_complex(type)) {
-    return read_scalar(type, value);
-  } else {
-    return {value, 0};
-  }
-}
+using ValueOf = std::conditional_t<is_complex(type), In, std::conditional_t<is_single(type), float, double>>;
 
 Flag op(int value) { return Flag::cblas(value, 111, "NTCR"); }
+Flag op_at(In values, Index index) { return op(static_cast<const int*>(values)[index]); }
 Flag triangle(int value) { return Flag::cblas(value, 121, "UL"); }
 Flag diagonal(int value) { return Flag::cblas(value, 131, "NU"); }
 Flag hand(int value) { return Flag::cblas(value, 141, "LR"); }
 
+[[gnu::always_inline]] inline Call in(int layout, const Call& call) {
+  return {call.routine, call.convention, call.arrival, Flag::cblas(layout, 101, "RC")};
+}
+
+template <const Routine& routine>
+struct Functions {
+  using Value = ValueOf<routine.type>;
+  using Real = ValueOf<routine.real_type()>;
+
+  static Scalar scalar(In value) { return read_scalar(routine.type, value); }
+  static Scalar scalar(double value) { return {value, 0}; }
+
+  [[gnu::always_inline]] static Gemm product(const Call& call, int ta, int tb, Int m, Int n, Int k, Value alpha, In a,
+                                             Int lda, In b, Int ldb, Value beta, In c, Int ldc) {
+    return {op(ta),
+            op(tb),
+            call.integer(m),
+            call.integer(n),
+            call.integer(k),
+            scalar(alpha),
+            {a, call.integer(lda)},
+            {b, call.integer(ldb)},
+            scalar(beta),
+            {c, call.integer(ldc)}};
+  }
+
+  [[gnu::always_inline]] static void gemm(Call call, int layout, int ta, int tb, Int m, Int n, Int k, Value alpha, In a,
+                                          Int lda, In b, Int ldb, Value beta, void* c, Int ldc) {
+    blas::gemm(in(layout, call), product(call, ta, tb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc));
+  }
+
+  [[gnu::always_inline]] static void gemv(Call call, int layout, int trans, Int m, Int n, Value alpha, In a, Int lda,
+                                          In x, Int incx, Value beta, void* y, Int incy) {
+    blas::gemv(in(layout, call), op(trans), call.integer(m), call.integer(n), scalar(alpha), {a, call.integer(lda)}, x,
+               call.integer(incx), scalar(beta), y, call.integer(incy));
+  }
+
+  static void gemmt(Call call, int layout, int uplo, int ta, int tb, Int n, Int k, Value alpha, In a, Int lda, In b,
+                    Int ldb, Value beta, void* c, Int ldc) {
+    blas::gemmt(in(layout, call), triangle(uplo), product(call, ta, tb, n, n, k, alpha, a, lda, b, ldb, beta, c, ldc));
+  }
+
+  static void gemm_batch(Call call, int layout, const int* ta, const int* tb, In m, In n, In k, In alpha, const In* a,
+                         In lda, const In* b, In ldb, In beta, void* const* c, In ldc, Int groups, In sizes) {
+    blas::gemm_batch(in(layout, call),
+                     {op_at, ta, tb, m, n, k, alpha, lda, ldb, beta, ldc, a, b, c, call.integer(groups), sizes});
+  }
+
+  static void gemm_batch_strided(Call call, int layout, int ta, int tb, Int m, Int n, Int k, Value alpha, In a, Int lda,
+                                 Int stridea, In b, Int ldb, Int strideb, Value beta, void* c, Int ldc, Int stridec,
+                                 Int count) {
+    blas::gemm_batch_strided(in(layout, call), product(call, ta, tb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc),
+                             call.integer(stridea), call.integer(strideb), call.integer(stridec), call.integer(count));
+  }
+
+  static void symm(Call call, int layout, int side, int uplo, Int m, Int n, Value alpha, In a, Int lda, In b, Int ldb,
+                   Value beta, void* c, Int ldc) {
+    blas::symm(in(layout, call), hand(side), triangle(uplo), call.integer(m), call.integer(n), scalar(alpha),
+               {a, call.integer(lda)}, {b, call.integer(ldb)}, scalar(beta), {c, call.integer(ldc)});
+  }
+
+  static void syrk(Call call, int layout, int uplo, int trans, Int n, Int k, Real alpha, In a, Int lda, Real beta,
+                   void* c, Int ldc) {
+    blas::syrk(in(layout, call), triangle(uplo), op(trans), call.integer(n), call.integer(k), scalar(alpha),
+               {a, call.integer(lda)}, nullptr, scalar(beta), {c, call.integer(ldc)});
+  }
+
+  static void syr2k(Call call, int layout, int uplo, int trans, Int n, Int k, Value alpha, In a, Int lda, In b, Int ldb,
+                    Real beta, void* c, Int ldc) {
+    const Matrix second{b, call.integer(ldb)};
+    blas::syrk(in(layout, call), triangle(uplo), op(trans), call.integer(n), call.integer(k), scalar(alpha),
+               {a, call.integer(lda)}, &second, scalar(beta), {c, call.integer(ldc)});
+  }
+
+  template <bool solve>
+  static void triangular(Call call, int layout, int side, int uplo, int ta, int diag, Int m, Int n, Value alpha, In a,
+                         Int lda, void* b, Int ldb) {
+    blas::triangular(in(layout, call), solve, hand(side), triangle(uplo), op(ta), diagonal(diag), call.integer(m),
+                     call.integer(n), scalar(alpha), {a, call.integer(lda)}, {b, call.integer(ldb)});
+  }
+};
+
 }  // namespace
 
 // clang-format off
-// NOLINTBEGIN(bugprone-macro-parentheses)
-#define TILEMUL_CBLAS(name, type, parameters, ...)                                                                     \
-  TILEMUL_EXPORT void cblas_##name parameters {                                                                        \
-    static constexpr Routine routine{#name, true};                                                                     \
-    const Call<type> call{routine, Flag::cblas(layout, 101, "RC")};                                                    \
-    __VA_ARGS__;                                                                                                       \
-  }
-
-#define TILEMUL_GEMMT(name, type)                                                                                      \
-  TILEMUL_CBLAS(name, type, (int layout, int uplo, int ta, int tb, Int n, Int k, Value<type> alpha, In a, Int lda,     \
-                             In b, Int ldb, Value<type> beta, void* c, Int ldc),                                       \
-    gemmt(call, triangle(uplo), {op(ta), op(tb), n, n, k, scalar<type>(alpha), {a, lda}, {b, ldb}, scalar<type>(beta), \
-                                 {c, ldc}}))
-
-#define TILEMUL_TRIANGULAR(name, type, solve)                                                                          \
-  TILEMUL_CBLAS(name, type, (int layout, int side, int uplo, int ta, int diag, Int m, Int n, Value<type> alpha, In a,  \
-                             Int lda, void* b, Int ldb),                                                               \
-    trsm(call, solve, hand(side), triangle(uplo), op(ta), diagonal(diag), m, n, scalar<type>(alpha), {a, lda},         \
-         {b, ldb}))
-
-#define TILEMUL_GENERAL(p, type)                                                                                       \
-  TILEMUL_CBLAS(p##gemm, type, (int layout, int ta, int tb, Int m, Int n, Int k, Value<type> alpha, In a, Int lda,     \
-                                In b, Int ldb, Value<type> beta, void* c, Int ldc),                                    \
-    gemm(call, {op(ta), op(tb), m, n, k, scalar<type>(alpha), {a, lda}, {b, ldb}, scalar<type>(beta), {c, ldc}}))      \
-  TILEMUL_CBLAS(p##gemm_batch_strided, type, (int layout, int ta, int tb, Int m, Int n, Int k, Value<type> alpha,      \
-                                              In a, Int lda, Int stridea, In b, Int ldb, Int strideb,                  \
-                                              Value<type> beta, void* c, Int ldc, Int stridec, Int count),             \
-    gemm_batch_strided(call, {op(ta), op(tb), m, n, k, scalar<type>(alpha), {a, lda}, {b, ldb}, scalar<type>(beta),    \
-                              {c, ldc}}, stridea, strideb, stridec, count))                                            \
-  TILEMUL_CBLAS(p##gemm_batch, type, (int layout, const int* ta, const int* tb, const Int* m, const Int* n,            \
-                                      const Int* k, In alpha, const In* a, const Int* lda, const In* b,                \
-                                      const Int* ldb, In beta, void* const* c, const Int* ldc, Int groups,             \
-                                      const Int* sizes),                                                               \
-    gemm_batch(call, [&](Index g) -> Gemm {                                                                            \
-      return {op(ta[g]), op(tb[g]), m[g], n[g], k[g], scalar_at(type, alpha, g), {nullptr, lda[g]},                    \
-              {nullptr, ldb[g]}, scalar_at(type, beta, g), {nullptr, ldc[g]}};                                         \
-    }, a, b, c, groups, sizes))                                                                                        \
-  TILEMUL_CBLAS(p##gemv, type, (int layout, int trans, Int m, Int n, Value<type> alpha, In a, Int lda, In x, Int incx, \
-                                Value<type> beta, void* y, Int incy),                                                  \
-    gemv(call, op(trans), m, n, scalar<type>(alpha), {a, lda}, x, incx, scalar<type>(beta), y, incy))                  \
-  TILEMUL_GEMMT(p##gemmt, type)                                                                                        \
-  TILEMUL_GEMMT(p##gemmtr, type)                                                                                       \
-  TILEMUL_TRIANGULAR(p##trmm, type, false)                                                                             \
-  TILEMUL_TRIANGULAR(p##trsm, type, true)
-
-// `real` is the type of the scalars that must be real if the structure is Hermitian.
-#define TILEMUL_STRUCTURED(p, type, structure, real)                                                                   \
-  TILEMUL_CBLAS(p##mm, type, (int layout, int side, int uplo, Int m, Int n, Value<type> alpha, In a, Int lda, In b,    \
-                              Int ldb, Value<type> beta, void* c, Int ldc),                                            \
-    symm(call, structure, hand(side), triangle(uplo), m, n, scalar<type>(alpha), {a, lda}, {b, ldb},                   \
-         scalar<type>(beta), {c, ldc}))                                                                                \
-  TILEMUL_CBLAS(p##rk, type, (int layout, int uplo, int trans, Int n, Int k, Value<real> alpha, In a, Int lda,         \
-                              Value<real> beta, void* c, Int ldc),                                                     \
-    syrk(call, structure, triangle(uplo), op(trans), n, k, scalar<real>(alpha), {a, lda}, nullptr, scalar<real>(beta), \
-         {c, ldc}))                                                                                                    \
-  TILEMUL_CBLAS(p##r2k, type, (int layout, int uplo, int trans, Int n, Int k, Value<type> alpha, In a, Int lda, In b,  \
-                               Int ldb, Value<real> beta, void* c, Int ldc),                                           \
-    const Matrix second{b, ldb};                                                                                       \
-    syrk(call, structure, triangle(uplo), op(trans), n, k, scalar<type>(alpha), {a, lda}, &second, scalar<real>(beta), \
-         {c, ldc}))
-// NOLINTEND(bugprone-macro-parentheses)
+#define TILEMUL_LIST(count, X, entry) TILEMUL_##count(X, entry), X(entry, count)  // one more, for the layout
+#define TILEMUL_SPELLINGS(name, route, count)                                                       \
+  TILEMUL_NAME(cblas_,       name,    , of_caller, route,   count)                                  \
+  TILEMUL_NAME(cblas_,       name, 64_, wide,      general, count) /* OpenBLAS */                   \
+  TILEMUL_NAME(cblas_,       name, _64, wide,      general, count) /* MKL and the reference */      \
+  TILEMUL_NAME(scipy_cblas_, name,    , narrow,    general, count) /* SciPy's wheels */             \
+  TILEMUL_NAME(scipy_cblas_, name, 64_, wide,      general, count) /* NumPy's wheels */
 // clang-format on
 
 TILEMUL_ALL_NAMES

@@ -1,79 +1,103 @@
-// The Fortran names. Hidden string lengths are never read, so callers may leave them out.
+// The Fortran interface. Hidden string lengths are never read, so callers may leave them out.
 #include "blas/names.hpp"
 
 namespace tilemul::internal::blas {
 namespace {
 
+constexpr bool is_cblas = false;
+
 using In = const void*;
+using Int = const void*;
 using Letter = const char*;
 
 Flag flag(Letter letter) { return Flag::fortran(letter); }
+Flag flag_at(In letters, Index index) { return flag(static_cast<Letter>(letters) + index); }
+
+template <const Routine& routine>
+struct Functions {
+  static Scalar scalar(In value) { return read_scalar(routine.type, value); }
+  static Scalar real(In value) { return read_scalar(routine.real_type(), value); }
+
+  [[gnu::always_inline]] static Gemm product(const Call& call, Letter ta, Letter tb, Int m, Int n, Int k, In alpha,
+                                             In a, Int lda, In b, Int ldb, In beta, In c, Int ldc) {
+    return {flag(ta),
+            flag(tb),
+            call.integer(m),
+            call.integer(n),
+            call.integer(k),
+            scalar(alpha),
+            {a, call.integer(lda)},
+            {b, call.integer(ldb)},
+            scalar(beta),
+            {c, call.integer(ldc)}};
+  }
+
+  [[gnu::always_inline]] static void gemm(Call call, Letter ta, Letter tb, Int m, Int n, Int k, In alpha, In a, Int lda,
+                                          In b, Int ldb, In beta, void* c, Int ldc) {
+    blas::gemm(call, product(call, ta, tb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc));
+  }
+
+  [[gnu::always_inline]] static void gemv(Call call, Letter trans, Int m, Int n, In alpha, In a, Int lda, In x,
+                                          Int incx, In beta, void* y, Int incy) {
+    blas::gemv(call, flag(trans), call.integer(m), call.integer(n), scalar(alpha), {a, call.integer(lda)}, x,
+               call.integer(incx), scalar(beta), y, call.integer(incy));
+  }
+
+  static void gemmt(Call call, Letter uplo, Letter ta, Letter tb, Int n, Int k, In alpha, In a, Int lda, In b, Int ldb,
+                    In beta, void* c, Int ldc) {
+    blas::gemmt(call, flag(uplo), product(call, ta, tb, n, n, k, alpha, a, lda, b, ldb, beta, c, ldc));
+  }
+
+  static void gemm_batch(Call call, Letter ta, Letter tb, Int m, Int n, Int k, In alpha, const In* a, Int lda,
+                         const In* b, Int ldb, In beta, void* const* c, Int ldc, Int groups, Int sizes) {
+    blas::gemm_batch(call,
+                     {flag_at, ta, tb, m, n, k, alpha, lda, ldb, beta, ldc, a, b, c, call.integer(groups), sizes});
+  }
+
+  static void gemm_batch_strided(Call call, Letter ta, Letter tb, Int m, Int n, Int k, In alpha, In a, Int lda,
+                                 Int stridea, In b, Int ldb, Int strideb, In beta, void* c, Int ldc, Int stridec,
+                                 Int count) {
+    blas::gemm_batch_strided(call, product(call, ta, tb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc),
+                             call.integer(stridea), call.integer(strideb), call.integer(stridec), call.integer(count));
+  }
+
+  static void symm(Call call, Letter side, Letter uplo, Int m, Int n, In alpha, In a, Int lda, In b, Int ldb, In beta,
+                   void* c, Int ldc) {
+    blas::symm(call, flag(side), flag(uplo), call.integer(m), call.integer(n), scalar(alpha), {a, call.integer(lda)},
+               {b, call.integer(ldb)}, scalar(beta), {c, call.integer(ldc)});
+  }
+
+  static void syrk(Call call, Letter uplo, Letter trans, Int n, Int k, In alpha, In a, Int lda, In beta, void* c,
+                   Int ldc) {
+    blas::syrk(call, flag(uplo), flag(trans), call.integer(n), call.integer(k), real(alpha), {a, call.integer(lda)},
+               nullptr, real(beta), {c, call.integer(ldc)});
+  }
+
+  static void syr2k(Call call, Letter uplo, Letter trans, Int n, Int k, In alpha, In a, Int lda, In b, Int ldb, In beta,
+                    void* c, Int ldc) {
+    const Matrix second{b, call.integer(ldb)};
+    blas::syrk(call, flag(uplo), flag(trans), call.integer(n), call.integer(k), scalar(alpha), {a, call.integer(lda)},
+               &second, real(beta), {c, call.integer(ldc)});
+  }
+
+  template <bool solve>
+  static void triangular(Call call, Letter side, Letter uplo, Letter ta, Letter diag, Int m, Int n, In alpha, In a,
+                         Int lda, void* b, Int ldb) {
+    blas::triangular(call, solve, flag(side), flag(uplo), flag(ta), flag(diag), call.integer(m), call.integer(n),
+                     scalar(alpha), {a, call.integer(lda)}, {b, call.integer(ldb)});
+  }
+};
 
 }  // namespace
 
 // clang-format off
-// NOLINTBEGIN(bugprone-macro-parentheses)
-#define TILEMUL_FORTRAN(name, type, parameters, ...)                                                                   \
-  TILEMUL_EXPORT void name##_ parameters {                                                                             \
-    static constexpr Routine routine{#name, false};                                                                    \
-    const Call<type> call{routine, {'C', 0}};                                                                          \
-    __VA_ARGS__;                                                                                                       \
-  }
-
-#define TILEMUL_GEMMT(name, type)                                                                                      \
-  TILEMUL_FORTRAN(name, type, (Letter uplo, Letter ta, Letter tb, const Int* n, const Int* k, In alpha, In a,          \
-                               const Int* lda, In b, const Int* ldb, In beta, void* c, const Int* ldc),                \
-    gemmt(call, flag(uplo), {flag(ta), flag(tb), *n, *n, *k, read_scalar(type, alpha), {a, *lda}, {b, *ldb},           \
-                             read_scalar(type, beta), {c, *ldc}}))
-
-#define TILEMUL_TRIANGULAR(name, type, solve)                                                                          \
-  TILEMUL_FORTRAN(name, type, (Letter side, Letter uplo, Letter ta, Letter diag, const Int* m, const Int* n, In alpha, \
-                               In a, const Int* lda, void* b, const Int* ldb),                                         \
-    trsm(call, solve, flag(side), flag(uplo), flag(ta), flag(diag), *m, *n, read_scalar(type, alpha), {a, *lda},       \
-         {b, *ldb}))
-
-#define TILEMUL_GENERAL(p, type)                                                                                       \
-  TILEMUL_FORTRAN(p##gemm, type, (Letter ta, Letter tb, const Int* m, const Int* n, const Int* k, In alpha, In a,      \
-                                  const Int* lda, In b, const Int* ldb, In beta, void* c, const Int* ldc),             \
-    gemm(call, {flag(ta), flag(tb), *m, *n, *k, read_scalar(type, alpha), {a, *lda}, {b, *ldb},                        \
-                read_scalar(type, beta), {c, *ldc}}))                                                                  \
-  TILEMUL_FORTRAN(p##gemm_batch_strided, type, (Letter ta, Letter tb, const Int* m, const Int* n, const Int* k,        \
-                                                In alpha, In a, const Int* lda, const Int* stridea, In b,              \
-                                                const Int* ldb, const Int* strideb, In beta, void* c, const Int* ldc,  \
-                                                const Int* stridec, const Int* count),                                 \
-    gemm_batch_strided(call, {flag(ta), flag(tb), *m, *n, *k, read_scalar(type, alpha), {a, *lda}, {b, *ldb},          \
-                              read_scalar(type, beta), {c, *ldc}}, *stridea, *strideb, *stridec, *count))              \
-  TILEMUL_FORTRAN(p##gemm_batch, type, (Letter ta, Letter tb, const Int* m, const Int* n, const Int* k, In alpha,      \
-                                        const In* a, const Int* lda, const In* b, const Int* ldb, In beta,             \
-                                        void* const* c, const Int* ldc, const Int* groups, const Int* sizes),          \
-    gemm_batch(call, [&](Index g) -> Gemm {                                                                            \
-      return {flag(ta + g), flag(tb + g), m[g], n[g], k[g], scalar_at(type, alpha, g), {nullptr, lda[g]},              \
-              {nullptr, ldb[g]}, scalar_at(type, beta, g), {nullptr, ldc[g]}};                                         \
-    }, a, b, c, *groups, sizes))                                                                                       \
-  TILEMUL_FORTRAN(p##gemv, type, (Letter trans, const Int* m, const Int* n, In alpha, In a, const Int* lda, In x,      \
-                                  const Int* incx, In beta, void* y, const Int* incy),                                 \
-    gemv(call, flag(trans), *m, *n, read_scalar(type, alpha), {a, *lda}, x, *incx, read_scalar(type, beta), y, *incy)) \
-  TILEMUL_GEMMT(p##gemmt, type)                                                                                        \
-  TILEMUL_GEMMT(p##gemmtr, type)                                                                                       \
-  TILEMUL_TRIANGULAR(p##trmm, type, false)                                                                             \
-  TILEMUL_TRIANGULAR(p##trsm, type, true)
-
-// `real` is the type of the scalars that must be real if the structure is Hermitian.
-#define TILEMUL_STRUCTURED(p, type, structure, real)                                                                   \
-  TILEMUL_FORTRAN(p##mm, type, (Letter side, Letter uplo, const Int* m, const Int* n, In alpha, In a, const Int* lda,  \
-                                In b, const Int* ldb, In beta, void* c, const Int* ldc),                               \
-    symm(call, structure, flag(side), flag(uplo), *m, *n, read_scalar(type, alpha), {a, *lda}, {b, *ldb},              \
-         read_scalar(type, beta), {c, *ldc}))                                                                          \
-  TILEMUL_FORTRAN(p##rk, type, (Letter uplo, Letter trans, const Int* n, const Int* k, In alpha, In a, const Int* lda, \
-                                In beta, void* c, const Int* ldc),                                                     \
-    syrk(call, structure, flag(uplo), flag(trans), *n, *k, read_scalar(real, alpha), {a, *lda}, nullptr,               \
-         read_scalar(real, beta), {c, *ldc}))                                                                          \
-  TILEMUL_FORTRAN(p##r2k, type, (Letter uplo, Letter trans, const Int* n, const Int* k, In alpha, In a,                \
-                                 const Int* lda, In b, const Int* ldb, In beta, void* c, const Int* ldc),              \
-    const Matrix second{b, *ldb};                                                                                      \
-    syrk(call, structure, flag(uplo), flag(trans), *n, *k, read_scalar(type, alpha), {a, *lda}, &second,               \
-         read_scalar(real, beta), {c, *ldc}))
-// NOLINTEND(bugprone-macro-parentheses)
+#define TILEMUL_LIST(count, X, entry) TILEMUL_##count(X, entry)
+#define TILEMUL_SPELLINGS(name, route, count)                                                       \
+  TILEMUL_NAME(,       name, _,    of_caller, route,   count)                                       \
+  TILEMUL_NAME(,       name, _64_, wide,      general, count) /* OpenBLAS and the reference */      \
+  TILEMUL_NAME(,       name, _64,  wide,      general, count) /* MKL */                             \
+  TILEMUL_NAME(scipy_, name, _,    narrow,    general, count) /* SciPy's wheels */                  \
+  TILEMUL_NAME(scipy_, name, _64_, wide,      general, count) /* NumPy's wheels */
 // clang-format on
 
 TILEMUL_ALL_NAMES

@@ -7,21 +7,13 @@
 #include <cstdlib>
 #include <string_view>
 
+#include "runtime/host_threads.hpp"
 #include "runtime/machine.hpp"
 
 namespace tilemul::internal {
 namespace {
 
 constinit std::atomic<int> chosen_threads = 0;
-
-/// 0 unless the text is a positive number. OpenMP lists a count for each level of nesting; the first is ours.
-int parse_count(const char* text) {
-  if (text == nullptr) return 0;
-  char* end = nullptr;
-  const long count = std::strtol(text, &end, 10);
-  while (*end == ' ') ++end;
-  return *end == '\0' || *end == ',' ? static_cast<int>(std::clamp<long>(count, 0, max_threads)) : 0;
-}
 
 bool read_switch(const char* name) {
   const char* text = variable(name);
@@ -31,6 +23,15 @@ bool read_switch(const char* name) {
   return false;
 }
 
+int read_integer_bits() {
+  const char* text = variable("TILEMUL_INTEGER_BITS");
+  if (text == nullptr) return 0;
+  if (std::string_view(text) == "32") return 32;
+  if (std::string_view(text) == "64") return 64;
+  warn("TILEMUL_INTEGER_BITS is '%s', but must be 32 or 64; ignoring it", text);
+  return 0;
+}
+
 }  // namespace
 
 const char* variable(const char* name) {
@@ -38,19 +39,29 @@ const char* variable(const char* name) {
   return text != nullptr && *text != '\0' ? text : nullptr;
 }
 
+int count_in(const char* name) {
+  const char* text = variable(name);
+  if (text == nullptr) return 0;
+  char* end = nullptr;
+  const long count = std::strtol(text, &end, 10);
+  while (*end == ' ') ++end;
+  return *end == '\0' || *end == ',' ? static_cast<int>(std::clamp<long>(count, 0, max_threads)) : 0;
+}
+
 Settings read_settings() {
   const char* own = variable("TILEMUL_NUM_THREADS");
-  int threads = parse_count(own);
+  int threads = count_in("TILEMUL_NUM_THREADS");
   if (own != nullptr && threads == 0)
     warn("TILEMUL_NUM_THREADS is '%s', but must be a positive number; ignoring it", own);
-  if (threads == 0) threads = parse_count(variable("OMP_NUM_THREADS"));
-  return {threads, read_switch("TILEMUL_BATCH_INVARIANT"), read_switch("TILEMUL_PIN")};
+  if (threads == 0) threads = count_in("OMP_NUM_THREADS");
+  return {threads, read_switch("TILEMUL_BATCH_INVARIANT"), read_switch("TILEMUL_PIN"), read_switch("TILEMUL_VERBOSE"),
+          read_integer_bits()};
 }
 
 int thread_limit(int requested) {
   if (requested == 0) requested = chosen_threads.load(std::memory_order_relaxed);
-  if (requested == 0) requested = settings().threads;
-  if (requested == 0) requested = usable_cpus();
+  if (requested == 0)
+    requested = std::min(settings().threads != 0 ? settings().threads : usable_cpus(), host_thread_limit());
   return std::min(requested, max_threads);
 }
 

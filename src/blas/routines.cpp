@@ -1,0 +1,117 @@
+#include "blas/routines.hpp"
+
+#include "cpu/prepared.hpp"
+
+namespace tilemul::internal::blas {
+
+void gemm_batch_strided(const Call& call, const Gemm& gemm, Index stridea, Index strideb, Index stridec, Index count) {
+  // Inputs may repeat, but outputs may not overlap.
+  const Index c_size = count > 1 && gemm.m > 0 && gemm.n > 0 ? gemm.c.ld * (call.row_major() ? gemm.m : gemm.n) : 0;
+  if (!(gemm.check(call, 1) && call.at_least(9, "stridea", stridea) && call.at_least(12, "strideb", strideb) &&
+        call.at_least(16, "stridec", stridec, c_size) && call.at_least(17, "batch_size", count)))
+    return;
+  const Trace trace = gemm.trace(call, count);
+  const Index element = size_of(call.type());
+  const Batch batch{count, {stridea * element}, {strideb * element}, {stridec * element}};
+  Prepared(gemm.problem(call), count).run(batch, gemm.a.data, gemm.b.data, gemm.c.data);
+}
+
+void gemm_batch(const Call& call, const Groups& groups) {
+  const auto group = [&](Index g) -> Gemm {
+    const auto integer = [&](const void* array) { return call.integer(array, g); };
+    const auto scalar = [&](const void* array) {
+      return read_scalar(call.type(), as_bytes(array) + g * size_of(call.type()));
+    };
+    const auto matrix = [&](const void* ld) { return Matrix{nullptr, integer(ld)}; };
+    return {groups.flag(groups.transa, g),
+            groups.flag(groups.transb, g),
+            integer(groups.m),
+            integer(groups.n),
+            integer(groups.k),
+            scalar(groups.alpha),
+            matrix(groups.lda),
+            matrix(groups.ldb),
+            scalar(groups.beta),
+            matrix(groups.ldc)};
+  };
+  if (!call.valid_layout() || !call.at_least(14, "group_count", groups.count)) return;
+  for (Index g = 0; g < groups.count; ++g)
+    if (!group(g).check(call) || !call.at_least(15, "group_size", call.integer(groups.sizes, g))) return;
+  for (Index g = 0, first = 0; g < groups.count; ++g) {
+    const Gemm gemm = group(g);
+    const Batch batch{
+        call.integer(groups.sizes, g), {0, groups.a + first}, {0, groups.b + first}, {0, groups.c + first}};
+    const Trace trace = gemm.trace(call, batch.count);
+    Prepared(gemm.problem(call), batch.count).run(batch, nullptr, nullptr, nullptr);
+    first += batch.count;
+  }
+}
+
+void gemmt(const Call& call, Flag uplo, const Gemm& gemm) {
+  if (!(call.valid_layout() && call.flag(1, "uplo", uplo, "UL") && call.operation(2, "transa", gemm.transa) &&
+        call.operation(3, "transb", gemm.transb) && call.at_least(4, "n", gemm.n) && gemm.check(call)))
+    return;
+  const Trace trace = call.trace({uplo.letter, gemm.transa.letter, gemm.transb.letter}, gemm.n, gemm.n, gemm.k, 1);
+  Problem problem = gemm.problem(call);
+  problem.c = problem.c.with(Structure::triangular, uplo.letter == 'L');
+  plan_and_multiply(problem);
+}
+
+void symm(const Call& call, Flag side, Flag uplo, Index m, Index n, Scalar alpha, Matrix a, Matrix b, Scalar beta,
+          Matrix c) {
+  const bool left = side.letter == 'L';
+  const Index k = left ? m : n;
+  if (!(call.valid_layout() && call.flag(1, "side", side, "LR") && call.flag(2, "uplo", uplo, "UL") &&
+        call.at_least(3, "m", m) && call.at_least(4, "n", n) && call.leading(7, "lda", a.ld, k, k) &&
+        call.leading(9, "ldb", b.ld, m, n) && call.leading(12, "ldc", c.ld, m, n)))
+    return;
+  const Trace trace = call.trace({side.letter, uplo.letter}, m, n, k);
+  const View square = call.matrix(a.data, a.ld).with(call.routine.structure, uplo.letter == 'L');
+  const View other = call.matrix(b.data, b.ld);
+  plan_and_multiply(
+      {call.type(), m, n, k, alpha, beta, left ? square : other, left ? other : square, call.matrix(c.data, c.ld)});
+}
+
+void syrk(const Call& call, Flag uplo, Flag trans, Index n, Index k, Scalar alpha, Matrix a, const Matrix* b,
+          Scalar beta, Matrix c) {
+  const bool hermitian = call.routine.hermitian();
+  const auto operation = [&] {
+    if (!is_complex(call.type())) return call.flag(2, "trans", trans, "NTC");
+    return hermitian ? call.flag(2, "trans", trans, "NC") : call.flag(2, "trans", trans, "NT");
+  };
+  if (!(call.valid_layout() && call.flag(1, "uplo", uplo, "UL") && operation() && call.at_least(3, "n", n) &&
+        call.at_least(4, "k", k) && call.leading(7, "lda", a.ld, n, k, trans) &&
+        (b == nullptr || call.leading(9, "ldb", b->ld, n, k, trans)) &&
+        call.leading(b == nullptr ? 10 : 12, "ldc", c.ld, n, n)))
+    return;
+  const Trace trace = call.trace({uplo.letter, trans.letter}, n, n, k, b == nullptr ? 1 : 2);
+  const Matrix& right = b != nullptr ? *b : a;
+  const Problem problem{call.type(),
+                        n,
+                        n,
+                        k,
+                        alpha,
+                        beta,
+                        call.matrix(a.data, a.ld, trans),
+                        call.matrix(right.data, right.ld, trans).transposed().conjugated(hermitian),
+                        call.matrix(c.data, c.ld).with(call.routine.structure, uplo.letter == 'L')};
+  b != nullptr ? multiply_rank_2k(problem) : plan_and_multiply(problem);
+}
+
+void triangular(const Call& call, bool solve, Flag side, Flag uplo, Flag transa, Flag diag, Index m, Index n,
+                Scalar alpha, Matrix a, Matrix b) {
+  const bool left = side.letter == 'L';
+  const Index size = left ? m : n;
+  if (!(call.valid_layout() && call.flag(1, "side", side, "LR") && call.flag(2, "uplo", uplo, "UL") &&
+        call.operation(3, "transa", transa) && call.flag(4, "diag", diag, "NU") && call.at_least(5, "m", m) &&
+        call.at_least(6, "n", n) && call.leading(9, "lda", a.ld, size, size) && call.leading(11, "ldb", b.ld, m, n)))
+    return;
+  const Trace trace = call.trace({side.letter, uplo.letter, transa.letter, diag.letter}, m, n, size, 1);
+  const Structure structure = diag.letter == 'U' ? Structure::unit_triangular : Structure::triangular;
+  const View t = call.matrix(a.data, a.ld, transa).with(structure, (uplo.letter == 'L') != transa.transposes());
+  const View x = call.matrix(b.data, b.ld);
+  multiply_triangular(
+      {call.type(), solve, size, left ? n : m, alpha, left ? t : t.transposed(), left ? x : x.transposed()});
+}
+
+}  // namespace tilemul::internal::blas

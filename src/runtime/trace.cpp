@@ -1,0 +1,103 @@
+#include "runtime/trace.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+#include <cinttypes>
+#include <cstdio>
+#include <cstdlib>
+#include <functional>
+#include <span>
+#include <string_view>
+
+#include "runtime/call_table.hpp"
+#include "runtime/settings.hpp"
+
+namespace tilemul::internal {
+namespace {
+
+/// Null unless the variable names a table. It may outlive the command that set it, so any other file is left alone.
+CallTable* attach_table() {
+  const char* path = secure_getenv(call_table_variable);
+  struct stat status {};
+  if (path == nullptr || stat(path, &status) != 0 || status.st_size != sizeof(CallTable)) return nullptr;
+  const int file = open(path, O_RDWR | O_CLOEXEC);
+  if (file < 0) return nullptr;
+  void* memory = mmap(nullptr, sizeof(CallTable), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  close(file);
+  if (memory == MAP_FAILED) return nullptr;
+  auto* table = static_cast<CallTable*>(memory);
+  if (table->signature != CallTable::signature_value) return munmap(memory, sizeof(CallTable)), nullptr;
+  ++table->programs;
+  return table;
+}
+
+CallTable* table() { return Once<attach_table>::get(); }
+
+// At load, so that a report can tell a program that never calls from one that never loaded us.
+[[gnu::constructor]] void announce() {
+  const int saved = errno;
+  table();
+  errno = saved;
+}
+
+CallShape shape_of(const TracedCall& call) {
+  CallShape shape{.row_major = call.row_major, .m = call.m, .n = call.n, .k = call.k, .batch = call.batch};
+  char* end = shape.routine.data();
+  for (const std::string_view piece : call.name) end = std::ranges::copy(piece, end).out;
+  std::ranges::copy(call.flags, shape.flags.begin());
+  return shape;
+}
+
+/// Counts a call in the row of its shape, unless the rows near there are all taken.
+void count(std::span<CallTable::Row> rows, const CallShape& shape, std::uint64_t nanoseconds, std::uint64_t flops) {
+  static_assert(std::has_unique_object_representations_v<CallShape>);
+  const std::uint64_t hash = std::hash<std::string_view>()({reinterpret_cast<const char*>(&shape), sizeof(shape)}) | 1;
+  for (std::size_t probe = 0; probe < 128; ++probe) {
+    CallTable::Row& row = rows[(hash / 2 + probe) % rows.size()];
+    std::uint64_t owner = row.hash.load(std::memory_order_relaxed);
+    if (owner == 0 && row.hash.compare_exchange_strong(owner, hash)) {
+      row.shape = shape;
+    } else if (owner != hash) {
+      continue;
+    }
+    row.nanoseconds += nanoseconds;
+    row.flops += flops;
+    ++row.calls;
+    return;
+  }
+}
+
+// All in integers: the host's locale may have a decimal comma.
+void log(const CallShape& shape, std::int64_t nanoseconds, std::uint64_t flops) {
+  const std::uint64_t tenths = 10 * flops / nanoseconds;
+  warn("%s: %" PRId64 ".%03" PRId64 " us, %" PRIu64 ".%" PRIu64 " GFLOP/s", shape.text().data(), nanoseconds / 1000,
+       nanoseconds % 1000, tenths / 10, tenths % 10);
+}
+
+}  // namespace
+
+bool is_traced() { return settings().verbose || table() != nullptr; }
+
+std::int64_t Trace::now() {
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+void Trace::record(const TracedCall& call, std::int64_t start) {
+  const std::int64_t nanoseconds = std::max<std::int64_t>(now() - start, 1);
+  const std::uint64_t terms = std::uint64_t{1} * call.m * call.n * call.k * call.batch;
+  const std::uint64_t flops = terms * call.halves * (is_complex(call.type) ? 4 : 1);
+  const CallShape shape = shape_of(call);
+  if (CallTable* calls = table()) {
+    count(calls->routines, {.routine = shape.routine}, nanoseconds, flops);
+    count(calls->shapes, shape, nanoseconds, flops);
+  }
+  if (settings().verbose) log(shape, nanoseconds, flops);
+}
+
+}  // namespace tilemul::internal
