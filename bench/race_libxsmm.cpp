@@ -27,10 +27,21 @@ struct Case {
   Index batch = 1;
 };
 
-constexpr std::array<Case, 10> singles{{{"NN", 4, 4, 4}, {"NN", 8, 8, 8}, {"NT", 13, 13, 13}, {"NN", 16, 16, 16},
-    {"TN", 23, 23, 23}, {"NN", 23, 23, 23}, {"NN", 35, 9, 35}, {"NN", 32, 32, 32}, {"NT", 50, 50, 50}, {"NN", 64, 64, 64}}};
-constexpr std::array<Case, 5> batches{{{"NN", 4, 4, 4, 1000}, {"NN", 4, 4, 4, 100000}, {"NN", 8, 8, 8, 10000},
-    {"NT", 13, 13, 13, 2000}, {"NN", 32, 32, 32, 500}}};
+constexpr std::array<Case, 10> singles{{{"NN", 4, 4, 4},
+                                        {"NN", 8, 8, 8},
+                                        {"NT", 13, 13, 13},
+                                        {"NN", 16, 16, 16},
+                                        {"TN", 23, 23, 23},
+                                        {"NN", 23, 23, 23},
+                                        {"NN", 35, 9, 35},
+                                        {"NN", 32, 32, 32},
+                                        {"NT", 50, 50, 50},
+                                        {"NN", 64, 64, 64}}};
+constexpr std::array<Case, 5> batches{{{"NN", 4, 4, 4, 1000},
+                                       {"NN", 4, 4, 4, 100000},
+                                       {"NN", 8, 8, 8, 10000},
+                                       {"NT", 13, 13, 13, 2000},
+                                       {"NN", 32, 32, 32, 500}}};
 
 template <class T>
 libxsmm_gemmfunction generate(const Case& shape, Index lda, Index ldb) {
@@ -50,7 +61,8 @@ double race(const Case& shape) {
   const Operand<T> b(shape.k, shape.n, shape.flags[1], {.batch = shape.batch, .page_offset = page_third});
   const Operand<T> c(shape.m, shape.n, 'N', {.batch = shape.batch, .page_offset = 2 * page_third});
 
-  const Plan<T> plan(shape.batch, 1, a.view().batched(a.stride), b.view().batched(b.stride), 0, c.view().batched(c.stride), {.threads = 1});
+  const Plan<T> plan(shape.batch, 1, a.view().batched(a.stride), b.view().batched(b.stride), 0,
+                     c.view().batched(c.stride), {.threads = 1});
   const auto ours = [&](Index calls) {
     for (Index call = 0; call < calls; ++call) plan(a.data(), b.data(), c.data());
   };

@@ -1,12 +1,10 @@
 #include "info.hpp"
 
-#include <fmt/core.h>
-
 #include <fstream>
+#include <iostream>
 #include <iterator>
 #include <sstream>
 
-#include "json.hpp"
 #include "library.hpp"
 #include "tilemul/tilemul.hpp"
 #include "units.hpp"
@@ -32,22 +30,16 @@ Installation installation() {
   return {found, {std::istream_iterator<std::string>(isas), {}}, library_path(), cpu_name()};
 }
 
-int show_info(const InfoOptions& options) {
-  const Installation here = installation();
-  if (options.json) {
-    fmt::print("{}\n", to_json(here));
-    return 0;
-  }
+void print(const Installation& here) {
   const tilemul_info& info = here.info;
-  fmt::print("tilemul {}\n", info.version);
-  fmt::print("library          {}\n", here.library);
-  fmt::print("cpu              {}\n", here.cpu);
-  fmt::print("instruction set  {} (supported: {})\n", info.isa, info.supported_isas);
-  fmt::print("threads          {} ({})\n", info.threads, count_text(info.usable_cpus, "usable CPU"));
-  fmt::print("caches           L1 {}, L2 {}, L3 {}\n", bytes_text(info.l1_bytes), bytes_text(info.l2_bytes),
-             bytes_text(info.l3_bytes));
-  fmt::print("batch invariant  {}\n", info.batch_invariant != 0 ? "yes" : "no");
-  return 0;
+  std::cout << "tilemul " << info.version << '\n'
+            << "library          " << here.library << '\n'
+            << "cpu              " << here.cpu << '\n'
+            << "instruction set  " << info.isa << " (supported: " << info.supported_isas << ")\n"
+            << "threads          " << info.threads << " (" << count_text(info.usable_cpus, "usable CPU") << ")\n"
+            << "caches           L1 " << bytes_text(info.l1_bytes) << ", L2 " << bytes_text(info.l2_bytes) << ", L3 "
+            << bytes_text(info.l3_bytes) << '\n'
+            << "batch invariant  " << (info.batch_invariant != 0 ? "yes" : "no") << '\n';
 }
 
 }  // namespace tilemul::cli

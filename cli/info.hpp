@@ -8,10 +8,6 @@
 
 namespace tilemul::cli {
 
-struct InfoOptions {
-  bool json = false;
-};
-
 struct Installation {
   tilemul_info info;
   std::vector<std::string> supported_isas;
@@ -21,6 +17,6 @@ struct Installation {
 
 Installation installation();
 
-int show_info(const InfoOptions& options);
+void print(const Installation& here);
 
 }  // namespace tilemul::cli

@@ -82,8 +82,12 @@ Json array(const std::vector<Report::Row>& rows, bool with_shapes) {
   for (const auto& [shape, calls, seconds, flops] : rows) {
     Json& row = objects.emplace_back(Json{{"routine", shape.routine.data()}});
     if (with_shapes)
-      row.update(
-          {{"flags", shape.flags.data()}, {"m", shape.m}, {"n", shape.n}, {"k", shape.k}, {"batch", shape.batch}});
+      row.update({{"flags", shape.flags.data()},
+                  {"row_major", shape.row_major},
+                  {"m", shape.m},
+                  {"n", shape.n},
+                  {"k", shape.k},
+                  {"batch", shape.batch}});
     row.update({{"calls", calls}, {"seconds", seconds}, {"gflops", 1e-9 * flops / seconds}});
   }
   return objects;
@@ -127,7 +131,7 @@ std::string to_json(const Report& report) {
                {"calls", report.calls},
                {"programs", report.programs},
                {"routines", array(report.routines, false)},
-               {"rows", array(report.shapes, true)}});
+               {"shapes", array(report.shapes, true)}});
 }
 
 }  // namespace tilemul::cli

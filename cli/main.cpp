@@ -2,22 +2,20 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cstdio>
-#include <exception>
 #include <memory>
-#include <new>
 #include <string>
 #include <vector>
 
 #include "bench.hpp"
 #include "explain.hpp"
 #include "info.hpp"
+#include "json.hpp"
 #include "run.hpp"
+#include "status.hpp"
 #include "tilemul/tilemul.hpp"
 
 namespace tilemul::cli {
 namespace {
-
-constexpr int refused = 2;  // the exit status for bad input
 
 // Adds a subcommand that calls `action` on the options that it returns for the caller to bind.
 template <class Options>
@@ -41,12 +39,12 @@ void add_run(CLI::App& app, int& status, const std::vector<std::string>& after_d
   command.add_option("--isa", options.isa, "Instruction set, among those that `tilemul info` lists");
   command.add_flag("--batch-invariant", options.batch_invariant, "Give a row the same bits alone as in any batch");
   command.add_flag("--lapack", options.lapack, "Also preload the reference LAPACK, to reach LU and Cholesky");
-  command.add_option("--lapack-library", options.lapack_library, "The same, with the LAPACK in this file")
-      ->check(CLI::ExistingFile);
+  command.add_option("--lapack-library", options.lapack_library, "The same, with the LAPACK in this file");
   command.add_option("--integer-bits", options.integer_bits, "Integer width of the plain BLAS names (default: detect)")
       ->check(CLI::IsMember({32, 64}));
   command.add_flag("--report", options.report, "End with a table of the calls, by time");
-  command.add_option("--report-json", options.report_json, "Write that table to this file, as JSON");
+  options.format_report = to_json;
+  command.add_option("--report-json", options.report_file, "Write that table to this file, as JSON");
   command.add_flag("-v,--verbose", options.verbose, "Log each call");
   command.parse_complete_callback([&command = command, &program = options.program, &after_dashes] {
     program = command.remaining();
@@ -54,6 +52,15 @@ void add_run(CLI::App& app, int& status, const std::vector<std::string>& after_d
     const bool own_dashes = program.empty() && !after_dashes.empty();
     program.insert(program.end(), after_dashes.begin() + (own_dashes ? 1 : 0), after_dashes.end());
   });
+}
+
+struct InfoOptions {
+  bool json = false;
+};
+
+int show_info(const InfoOptions& options) {
+  options.json ? static_cast<void>(std::puts(to_json(installation()).c_str())) : print(installation());
+  return 0;
 }
 
 void add_info(CLI::App& app, int& status) {
@@ -129,15 +136,4 @@ int dispatch(int argc, char** argv) {
 }  // namespace
 }  // namespace tilemul::cli
 
-int main(int argc, char** argv) {
-  try {
-    const int status = tilemul::cli::dispatch(argc, argv);
-    if (std::fflush(stdout) == 0) return status;
-    std::perror("tilemul: cannot write the output");
-  } catch (const std::bad_alloc&) {
-    std::fputs("tilemul: not enough memory\n", stderr);
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "tilemul: %s\n", error.what());
-  }
-  return tilemul::cli::refused;
-}
+int main(int argc, char** argv) { return tilemul::cli::exit_status(tilemul::cli::dispatch, argc, argv); }

@@ -1,10 +1,11 @@
 #include "report.hpp"
 
-#include <fmt/core.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cinttypes>
+#include <cstdio>
 #include <functional>
 #include <span>
 
@@ -14,7 +15,8 @@
 namespace tilemul::cli {
 namespace {
 
-using runtime::CallTable;
+using internal::CallShape;
+using internal::CallTable;
 
 constexpr std::size_t shapes_shown = 15;
 
@@ -39,13 +41,28 @@ std::vector<Report::Row> longest_first(std::span<const CallTable::Row> table) {
   return rows;
 }
 
-void print_heading(const char* title) {
-  fmt::print(stderr, "\n{:<52}{:>10}{:>11}{:>7}{:>9}\n", title, "calls", "time", "share", "GFLOP/s");
+using Lines = std::vector<std::pair<std::string, Report::Row>>;
+
+// The longest shapes, then the sum of the others.
+Lines shape_lines(const Report& report) {
+  Report::Row rest{.shape = {}, .calls = report.calls, .seconds = report.seconds, .flops = 0};
+  for (const Report::Row& row : report.routines) rest.flops += row.flops;
+  Lines lines;
+  for (const Report::Row& row : std::span(report.shapes).first(std::min(shapes_shown, report.shapes.size()))) {
+    lines.emplace_back(row.shape.text().data(), row);
+    rest.calls -= row.calls;
+    rest.seconds -= row.seconds;
+    rest.flops -= row.flops;
+  }
+  if (rest.calls != 0) lines.emplace_back("all others", rest);
+  return lines;
 }
 
-void print_row(const std::string& label, const Report::Row& row, double total_seconds) {
-  fmt::print(stderr, "{:<52}{:>10}{:>11}{:>6.0f}%{:>9.1f}\n", label, row.calls, duration_text(row.seconds),
-             100 * row.seconds / total_seconds, 1e-9 * row.flops / row.seconds);
+void print_table(const char* title, const Lines& lines, int width, double total_seconds) {
+  std::fprintf(stderr, "\n%-*s%10s%11s%7s%9s\n", width, title, "calls", "time", "share", "GFLOP/s");
+  for (const auto& [label, row] : lines)
+    std::fprintf(stderr, "%-*s%10" PRIu64 "%11s%6.0f%%%9.1f\n", width, label.c_str(), row.calls,
+                 duration_text(row.seconds).c_str(), 100 * row.seconds / total_seconds, 1e-9 * row.flops / row.seconds);
 }
 
 }  // namespace
@@ -64,7 +81,7 @@ CallRecorder::~CallRecorder() {
 }
 
 // A path through this process, since programs close the descriptors that they inherit.
-std::string CallRecorder::path() const { return fmt::format("/proc/{}/fd/{}", getpid(), file_); }
+std::string CallRecorder::path() const { return "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(file_); }
 
 Report CallRecorder::report(double wall_seconds) const {
   Report report{.wall_seconds = wall_seconds,
@@ -79,26 +96,20 @@ Report CallRecorder::report(double wall_seconds) const {
 }
 
 void print(const Report& report) {
-  if (report.calls == 0) return fmt::print(stderr, "{}", report.programs == 0 ? never_loaded : never_called);
-
-  fmt::print(stderr, "\ntilemul: {} took {}, {:.0f}% of the program's {}\n", count_text(report.calls, "call"),
-             duration_text(report.seconds), 100 * report.seconds / report.wall_seconds,
-             duration_text(report.wall_seconds));
-  print_heading("routine");
-  for (const Report::Row& row : report.routines) print_row(row.shape.routine.data(), row, report.seconds);
-
-  print_heading("shape (m x n x k)");
-  Report::Row rest{.shape = {}, .calls = report.calls, .seconds = report.seconds, .flops = 0};
-  for (const Report::Row& row : report.routines) rest.flops += row.flops;
-  for (const Report::Row& row : std::span(report.shapes).first(std::min(shapes_shown, report.shapes.size()))) {
-    const auto& [routine, flags, m, n, k, batch] = row.shape;
-    const std::string batches = batch == 1 ? "" : fmt::format(", batch of {}", batch);
-    print_row(fmt::format("{} {} {} x {} x {}{}", routine.data(), flags.data(), m, n, k, batches), row, report.seconds);
-    rest.calls -= row.calls;
-    rest.seconds -= row.seconds;
-    rest.flops -= row.flops;
+  if (report.calls == 0) {
+    std::fputs(report.programs == 0 ? never_loaded : never_called, stderr);
+    return;
   }
-  if (rest.calls != 0) print_row("all others", rest, report.seconds);
+  std::fprintf(stderr, "\ntilemul: %s took %s, %.0f%% of the program's %s\n", count_text(report.calls, "call").c_str(),
+               duration_text(report.seconds).c_str(), 100 * report.seconds / report.wall_seconds,
+               duration_text(report.wall_seconds).c_str());
+  Lines routines;
+  for (const Report::Row& row : report.routines) routines.emplace_back(row.shape.routine.data(), row);
+  const Lines shapes = shape_lines(report);
+  std::size_t width = std::tuple_size_v<decltype(CallShape::routine)>;
+  for (const auto& line : shapes) width = std::max(width, line.first.size());
+  print_table("routine", routines, static_cast<int>(width), report.seconds);
+  print_table("shape (m x n x k)", shapes, static_cast<int>(width), report.seconds);
 }
 
 }  // namespace tilemul::cli

@@ -11,7 +11,7 @@ namespace tilemul::cli {
 
 struct Report {
   struct Row {
-    runtime::CallShape shape;
+    internal::CallShape shape;
     std::uint64_t calls;
     double seconds, flops;
   };
@@ -36,7 +36,7 @@ class CallRecorder {
 
  private:
   int file_;
-  runtime::CallTable* table_;
+  internal::CallTable* table_;
 };
 
 /// To standard error, which leaves the program's output alone.

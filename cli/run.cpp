@@ -1,6 +1,5 @@
 #include "run.hpp"
 
-#include <fmt/core.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -8,6 +7,7 @@
 #include <algorithm>
 #include <chrono>
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
@@ -15,7 +15,6 @@
 #include <stdexcept>
 
 #include "info.hpp"
-#include "json.hpp"
 #include "library.hpp"
 #include "process.hpp"
 #include "report.hpp"
@@ -29,38 +28,43 @@ void set(const char* variable, const std::string& value) { setenv(variable, valu
 
 void append(const char* variable, const std::string& entry) {
   const char* list = std::getenv(variable);
-  set(variable, list != nullptr && *list != '\0' ? fmt::format("{}:{}", list, entry) : entry);
+  set(variable, list != nullptr && *list != '\0' ? list + (':' + entry) : entry);
 }
 
 // After what is preloaded already, since a sanitizer's runtime has to come first.
 void preload(const fs::path& library) {
   const std::string path = fs::absolute(library);
+  if (!fs::is_regular_file(path)) throw std::runtime_error("cannot preload " + path + ": there is no such file");
   if (path.find(':') != std::string::npos)
-    throw std::runtime_error(fmt::format("cannot preload {}: the loader allows no colon in a path", path));
+    throw std::runtime_error("cannot preload " + path + ": the loader allows no colon in a path");
   if (path.find(' ') == std::string::npos) return append("LD_PRELOAD", path);
   // LD_PRELOAD splits at spaces; the search path does not.
   append("LD_LIBRARY_PATH", fs::path(path).parent_path());
   append("LD_PRELOAD", library.filename());
 }
 
-fs::path reference_lapack() {
-  for (const char* path : {"/usr/lib/" TILEMUL_MULTIARCH "/lapack/liblapack.so.3", "/usr/lib64/liblapack.so.3"})
+// Where Debian and Fedora keep it, whichever LAPACK is the system's default.
+fs::path reference_lapack(bool wide) {
+  const std::string name = wide ? "lapack64" : "lapack";
+  const std::string file = "/lib" + name + ".so.3";
+  for (const std::string& path : {"/usr/lib/" TILEMUL_MULTIARCH "/" + name + file, "/usr/lib64" + file})
     if (fs::exists(path)) return path;
-  throw std::runtime_error(
-      "--lapack: the reference LAPACK is not installed; install it (Debian: liblapack3), or name its file with "
-      "--lapack-library");
+  throw std::runtime_error("--lapack: the reference LAPACK is not installed; install it (Debian: " +
+                           std::string(wide ? "liblapack64-3" : "liblapack3") +
+                           "), or name its file with --lapack-library");
 }
 
 void require_supported(const std::string& isa) {
   const Installation here = installation();
   if (std::ranges::count(here.supported_isas, isa) == 0)
-    throw std::runtime_error(fmt::format("--isa is {}, but this CPU runs: {}", isa, here.info.supported_isas));
+    throw std::runtime_error("--isa is " + isa + ", but this CPU runs: " + here.info.supported_isas);
 }
 
 void prepare_environment(const RunOptions& options) {
   preload(library_path());
   if (options.lapack || !options.lapack_library.empty())
-    preload(options.lapack_library.empty() ? reference_lapack() : fs::path(options.lapack_library));
+    preload(options.lapack_library.empty() ? reference_lapack(options.integer_bits == 64)
+                                           : fs::path(options.lapack_library));
   if (!options.isa.empty()) {
     require_supported(options.isa);
     set("TILEMUL_ISA", options.isa);
@@ -80,7 +84,7 @@ void prepare_environment(const RunOptions& options) {
 int become(const std::vector<std::string>& program) {
   execvp(program.front().c_str(), argument_pointers(program).data());
   const int error = errno;
-  fmt::print(stderr, "tilemul: cannot run {}: {}\n", program.front(), std::strerror(error));
+  std::fprintf(stderr, "tilemul: cannot run %s: %s\n", program.front().c_str(), std::strerror(error));
   return error == ENOENT ? 127 : 126;
 }
 
@@ -135,17 +139,17 @@ void write_file(const std::string& path, const std::string& text) {
 int run(const RunOptions& options) {
   if (options.program.empty()) throw std::runtime_error("run: name a program, as in: tilemul run -- python3 train.py");
   prepare_environment(options);
-  if (!options.report && options.report_json.empty()) return become(options.program);
+  if (!options.report && options.report_file.empty()) return become(options.program);
 
-  if (!options.report_json.empty()) write_file(options.report_json, "");  // fail now, not after hours
+  if (!options.report_file.empty()) write_file(options.report_file, "");  // fail now, not after hours
   const CallRecorder recorder;
-  set("TILEMUL_CALL_TABLE", recorder.path());
+  set(internal::call_table_variable, recorder.path());
   const auto start = std::chrono::steady_clock::now();
   const int status = supervise(options.program);
   const Report report =
       recorder.report(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   if (options.report) print(report);
-  if (!options.report_json.empty()) write_file(options.report_json, to_json(report) + '\n');
+  if (!options.report_file.empty()) write_file(options.report_file, options.format_report(report) + '\n');
   return end_like(status);
 }
 

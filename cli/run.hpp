@@ -6,6 +6,8 @@
 
 namespace tilemul::cli {
 
+struct Report;
+
 struct RunOptions {
   std::vector<std::string> program;
   int threads = 0;
@@ -15,7 +17,8 @@ struct RunOptions {
   std::string lapack_library;
   int integer_bits = 0;
   bool report = false;
-  std::string report_json;
+  std::string report_file;
+  std::string (*format_report)(const Report&) = nullptr;  ///< for that file
   bool verbose = false;
 };
 

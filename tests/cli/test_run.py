@@ -22,6 +22,17 @@ def test_passes_on_arguments_streams_and_exit_status(cli, flags):
     assert done.stdout == "in" + "".join(f"<{word}>" for word in words)
 
 
+def test_the_basic_command_runs_programs_as_the_full_one_does(cli, shell, build, digest):
+    basic = build / "tests" / "basic" / "tilemul"
+    flags = ["--threads", "3", "--isa=portable", "--batch-invariant", "--lapack", "--integer-bits", "32", "-v"]
+    for arguments in (["info"], ["--version"], ["run", *flags, "--", "env"], ["run", "echo", "-t", "--", "x"]):
+        assert shell(basic, *arguments).stdout == cli(*arguments).stdout
+    assert "4 calls" in shell(basic, "run", "--report", digest).stderr
+    for arguments in (["bench"], ["info", "--json"], ["run", "--report-json", "x", "true"]):
+        assert "libcli11-dev" in shell(basic, *arguments, status=2).stderr
+    assert "positive" in shell(basic, "run", "-t", "2x", "true", status=2).stderr
+
+
 def test_dashes_are_optional(cli):
     assert cli("run", "-t", "1", "echo", "[a,b]", "--threads", "info", "--", "-v").stdout == "[a,b] --threads info -- -v\n"
 
@@ -110,7 +121,7 @@ def test_report_is_a_table_of_routines_and_shapes(cli, digest):
 def test_report_counts_every_process_however_the_program_ends(cli, digest):
     done = cli.counted("sh", "-c", f"{digest} & {digest} & {digest}; wait; kill -KILL $$", status=-signal.SIGKILL)
     assert done.calls == {"dgemm_": 3, "dgemv_": 6, "dtrsm_": 3}
-    rows = done.report["rows"]
+    rows = done.report["shapes"]
     assert [row["seconds"] for row in rows] == sorted((row["seconds"] for row in rows), reverse=True)
     (gemm,) = (row for row in rows if row["routine"] == "dgemm_")
     assert 1e9 * gemm["gflops"] * gemm["seconds"] == pytest.approx(3 * 2 * 40 * 40 * 300)
