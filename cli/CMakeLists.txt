@@ -37,6 +37,8 @@ elseif(TILEMUL_BUILD_TESTS)
   add_command(tilemul_basic_command tests/basic)
 endif()
 
+add_subdirectory(files)
+
 add_library(tilemul_shapes OBJECT bench/shape.cpp)
 target_include_directories(tilemul_shapes PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 
@@ -47,9 +49,10 @@ add_executable(tilemul_command
   explain.cpp
   json.cpp
   main.cpp
+  multiply.cpp
 )
 target_link_libraries(tilemul_command PRIVATE
-  tilemul tilemul_shapes CLI11::CLI11 fmt::fmt-header-only nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+  tilemul tilemul_files tilemul_shapes CLI11::CLI11 fmt::fmt-header-only nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 add_command(tilemul_command bin)
 
 # Not linked with tilemul, whose BLAS names would otherwise take over a peer's calls to itself.

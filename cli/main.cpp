@@ -2,6 +2,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cstdio>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "explain.hpp"
 #include "info.hpp"
 #include "json.hpp"
+#include "multiply.hpp"
 #include "run.hpp"
 #include "status.hpp"
 #include "tilemul/tilemul.hpp"
@@ -109,6 +111,52 @@ void add_explain(CLI::App& app, int& status) {
   command.add_flag("--json", options.json, "Print JSON");
 }
 
+// An option for text inputs holds for both when given once, and for A and then B when given twice.
+template <class Value, class Setter>
+CLI::Option* add_per_input(CLI::App& command, const char* name, const char* purpose, MultiplyOptions& options,
+                           Setter set) {
+  const auto assign = [&options, name, set](const std::vector<Value>& values) {
+    if (values.size() > 2) throw CLI::ValidationError(name, "give it once for both inputs, or once for each");
+    set(options.text[0], values.front());
+    set(options.text[1], values.back());
+  };
+  return command.add_option_function<std::vector<Value>>(name, assign, purpose)
+      ->allow_extra_args(false)
+      ->group("Text inputs (once for both, or once for each)");
+}
+
+void add_multiply(CLI::App& app, int& status) {
+  static const std::map<std::string, char> delimiters = {
+      {"comma", ','}, {"semicolon", ';'}, {"tab", '\t'}, {"space", ' '}, {"bar", '|'}};
+  auto [command, options] = subcommand(app, "multiply", "Multiply two .npy or delimited text files", multiply, status);
+  command.add_option("A", options.a, "The left matrix, or - for the standard input")->required();
+  command.add_option("B", options.b, "The right matrix")->required();
+  command.add_option("-o,--output", options.output, "The file to write or replace (default: the standard output)");
+  command.add_option("--format", options.format, "The output's format (default: by its extension)")
+      ->check(CLI::IsMember({"npy", "csv", "tsv", "txt"}));
+  add_threads(command, options.threads);
+  command.add_option("--memory", options.memory_mib, "MiB for the blocks that are worked on")
+      ->check(CLI::Range(1, 1 << 24))
+      ->capture_default_str();
+  command.add_flag_function(
+      "--progress,!--no-progress", [&progress = options.progress](std::int64_t n) { progress = n > 0; },
+      "Show progress from the start, or never (default: after a while)");
+  add_per_input<std::string>(
+      command, "--delimiter", "What lies between cells", options,
+      [](files::TextOptions& text, const std::string& name) { text.delimiter = delimiters.at(name); })
+      ->check(CLI::IsMember(delimiters));
+  add_per_input<std::string>(
+      command, "--decimal", "The decimal mark", options,
+      [](files::TextOptions& text, const std::string& name) { text.decimal = name == "point" ? '.' : ','; })
+      ->check(CLI::IsMember({"point", "comma"}));
+  add_per_input<int>(command, "--skip-lines", "Lines to pass over at the top", options,
+                     [](files::TextOptions& text, int count) { text.skip_lines = count; })
+      ->check(CLI::Range(0, INT32_MAX));
+  add_per_input<int>(command, "--skip-columns", "Columns of labels to pass over", options,
+                     [](files::TextOptions& text, int count) { text.skip_columns = count; })
+      ->check(CLI::Range(0, INT32_MAX));
+}
+
 int dispatch(int argc, char** argv) {
   // What follows "--" belongs to the program being run, and the parser must not reinterpret it.
   char** const dashes = std::find(argv, argv + argc, std::string("--"));
@@ -123,6 +171,7 @@ int dispatch(int argc, char** argv) {
   add_info(app, status);
   add_bench(app, status);
   add_explain(app, status);
+  add_multiply(app, status);
   try {
     app.parse(runs_program ? static_cast<int>(dashes - argv) : argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -1,0 +1,36 @@
+#include "files/matrix_reader.hpp"
+
+#include "files/error.hpp"
+#include "files/npy.hpp"
+
+namespace tilemul::files {
+
+MatrixReader::MatrixReader(const std::string& path, const TextOptions& options)
+    : name_(path == "-" ? "the standard input" : path),
+      file_(path),
+      is_npy_(path.ends_with(".npy") || file_.bytes().starts_with(npy_magic)) {
+  const std::string_view bytes = file_.bytes();
+  try {
+    if (bytes.empty()) throw FormatError("the file is empty");
+    if (is_npy_) {
+      const NpyHeader header = parse_npy_header(bytes, static_cast<Index>(bytes.size()));
+      table_.layout = header.layout;
+      data_ = bytes.data() + header.data_offset;
+    } else {
+      table_ = read_table(bytes, options);
+      data_ = reinterpret_cast<const char*>(table_.values.data());
+    }
+    if (layout().shape.empty() || layout().shape.size() > 2)
+      throw FormatError("the array has the shape {}, but it must be a matrix or a vector", to_string(layout().shape));
+  } catch (const FormatError& error) {
+    throw FormatError("{}: {}", name_, error.what());
+  }
+}
+
+StoredMatrix MatrixReader::matrix(int new_axis) const {
+  Layout matrix = layout();
+  if (is_vector()) matrix.shape.insert(matrix.shape.begin() + new_axis, 1);
+  return {data_, matrix};
+}
+
+}  // namespace tilemul::files

@@ -1,0 +1,56 @@
+#include "files/matrix_writer.hpp"
+
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <concepts>
+
+#include "files/npy.hpp"
+
+namespace tilemul::files {
+namespace {
+
+/// The fewest digits that read back as the same number. A NaN's sign differs between machines, so it is left out.
+template <std::floating_point T>
+void print(std::string& text, T value) {
+  std::array<char, 32> digits{};
+  text.append(digits.data(),
+              std::to_chars(digits.begin(), digits.end(), std::isnan(value) ? std::abs(value) : value).ptr);
+}
+
+template <class T>
+void print(std::string& text, std::complex<T> value) {
+  print(text, value.real());
+  if (std::isnan(value.imag()) || !std::signbit(value.imag())) text += '+';
+  print(text, value.imag());
+  text += 'j';
+}
+
+}  // namespace
+
+MatrixWriter::MatrixWriter(const std::string& path, std::optional<char> delimiter, const Layout& layout)
+    : file_(path), delimiter_(delimiter), type_(layout.type), columns_(layout.shape.size() == 2 ? layout.shape[1] : 1) {
+  const Index bytes = byte_count(layout);
+  if (bytes < 0) throw std::runtime_error("the shape " + to_string(layout.shape) + " is too large for any file");
+  file_.require_space(delimiter_ ? bytes / element_size(type_) * 2 : bytes);
+  if (!delimiter_) file_.write(format_npy_header(layout));
+}
+
+void MatrixWriter::append(const void* elements, Index count) {
+  if (!delimiter_)
+    return file_.write({static_cast<const char*>(elements), static_cast<std::size_t>(count * element_size(type_))});
+
+  constexpr std::size_t chunk = 1 << 16;
+  std::string text;
+  with_type(type_, [&, delimiter = *delimiter_]<class T>(T) {
+    for (Index i = 0; i < count; ++i) {
+      print(text, static_cast<const T*>(elements)[i]);
+      text += ++written_ % columns_ == 0 ? '\n' : delimiter;
+      if (text.size() < chunk && i + 1 < count) continue;
+      file_.write(text);
+      text.clear();
+    }
+  });
+}
+
+}  // namespace tilemul::files

@@ -1,0 +1,101 @@
+#include "multiply.hpp"
+
+#include <unistd.h>
+
+#include <cctype>
+#include <chrono>
+#include <cstdio>
+#include <filesystem>
+#include <stdexcept>
+
+#include "files/blocks.hpp"
+#include "files/matrix_reader.hpp"
+#include "files/matrix_writer.hpp"
+
+namespace tilemul::cli {
+namespace {
+
+using namespace files;
+
+/// One line that a terminal redraws, or a line now and then in a log.
+class Progress {
+ public:
+  Progress(std::optional<bool> wanted, double flops)
+      : flops_(flops), silent_(wanted == false), next_(wanted ? 0 : interval_) {}
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress() {
+    if (shown_ && terminal_) std::fputc('\n', stderr);
+  }
+
+  void advance(double share) {
+    const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+    const bool last = share > 1 - 1e-9;
+    if (silent_ || (seconds < next_ && !(shown_ && last))) return;
+    const std::string line = fmt::format("tilemul: {:3.0f}%, {:.1f} GFLOP/s, {:.0f} s left", 100 * share,
+                                         flops_ * share / seconds / 1e9, last ? 0 : seconds / share - seconds);
+    std::fprintf(stderr, terminal_ ? "\r%-60s" : "%s\n", line.c_str());
+    shown_ = true;
+    next_ = seconds + interval_;
+  }
+
+ private:
+  const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  const bool terminal_ = isatty(STDERR_FILENO) != 0;
+  const double interval_ = terminal_ ? 0.5 : 5;  // seconds
+  const double flops_;
+  const bool silent_;
+  double next_;
+  bool shown_ = false;
+};
+
+Layout product_layout(const MatrixReader& a, const MatrixReader& b) {
+  const files::Shape& left = a.layout().shape;
+  const files::Shape& right = b.layout().shape;
+  if (left.back() != right.front())
+    throw std::runtime_error(fmt::format("cannot multiply {} of shape {} by {} of shape {}: {} columns against {} rows",
+                                         a.name(), to_string(left), b.name(), to_string(right), left.back(),
+                                         right.front()));
+  files::Shape shape(left.begin(), left.end() - 1);
+  shape.insert(shape.end(), right.begin() + 1, right.end());
+  return {common_type(a.layout().type, b.layout().type), shape};
+}
+
+/// None for .npy.
+std::optional<char> output_delimiter(const MultiplyOptions& options, bool has_npy_input) {
+  const std::string extension = std::filesystem::path(options.output).extension();
+  std::string format = options.format.empty() && !extension.empty() ? extension.substr(1) : options.format;
+  for (char& c : format) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  if (format == "npy") return std::nullopt;
+  if (format == "csv") return ',';
+  if (format == "tsv") return '\t';
+  if (format == "txt") return ' ';
+  return has_npy_input && !is_standard_output(options.output) ? std::nullopt : std::optional(',');
+}
+
+}  // namespace
+
+int multiply(const MultiplyOptions& options) {
+  if (options.a == "-" && options.b == "-") throw std::runtime_error("only one of A and B can be the standard input");
+  const MatrixReader a(options.a, options.text[0]);
+  const MatrixReader b(options.b, options.text[1]);
+  for (const MatrixReader* input : {&a, &b})
+    for (const std::string& note : input->notes()) fmt::print(stderr, "tilemul: {}: {}\n", input->name(), note);
+
+  const Layout layout = product_layout(a, b);
+  MatrixWriter c(options.output, output_delimiter(options, a.is_npy() || b.is_npy()), layout);
+  const StoredMatrix left = a.as_left();
+  const StoredMatrix right = b.as_right();
+  Progress progress(options.progress, (is_complex(layout.type) ? 8 : 2) * static_cast<double>(left.columns()) *
+                                          static_cast<double>(left.rows() * right.columns()));
+  with_type(layout.type, [&]<class T>(T) {
+    multiply_in_blocks<T>(
+        left, right, options.memory_mib << 20, {.threads = options.threads},
+        [&](const T* elements, Index count) { c.append(elements, count); },
+        [&](double share) { progress.advance(share); });
+  });
+  c.commit();
+  return 0;
+}
+
+}  // namespace tilemul::cli
