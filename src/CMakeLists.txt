@@ -21,7 +21,7 @@ add_library(tilemul_objects OBJECT
   blas/arrival.cpp blas/call.cpp blas/cblas.cpp blas/fortran.cpp blas/routines.cpp runtime/host_threads.cpp runtime/trace.cpp
   cpu/block.cpp cpu/cost.cpp cpu/dots.cpp cpu/multiply.cpp cpu/pack.cpp cpu/parallel.cpp cpu/plan.cpp cpu/prepared.cpp
   cpu/roofline.cpp cpu/select.cpp cpu/serial.cpp cpu/small.cpp cpu/triangular.cpp
-  runtime/machine.cpp runtime/pool.cpp runtime/scratch.cpp runtime/settings.cpp)
+  runtime/executor.cpp runtime/machine.cpp runtime/pool.cpp runtime/scratch.cpp runtime/settings.cpp)
 tilemul_kernel(portable.cpp)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   tilemul_kernel(x86/avx2.cpp -mavx2 -mfma)

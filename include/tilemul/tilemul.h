@@ -134,6 +134,21 @@ tilemul_status tilemul_get_info(tilemul_info* info);
 int tilemul_get_num_threads(void);
 tilemul_status tilemul_set_num_threads(int threads);
 
+/* A program's own threads, which tilemul then uses in place of its pool. `run` calls task(argument, i) at most once for
+ * each i from 0 to count - 1, on any threads and in any order, and returns when those calls have. The calling thread
+ * makes up for any that are left out. Several threads may be inside `run` at once. */
+typedef void (*tilemul_task)(void* argument, int index);
+typedef struct tilemul_executor {
+  uint32_t size; /* sizeof(tilemul_executor) */
+  void (*run)(void* context, int count, tilemul_task task, void* argument);
+  void* context;
+} tilemul_executor;
+
+/* For the whole process, BLAS calls included; null is the pool. The struct is not copied: it must stay valid and
+ * unchanged until another has been set and the calls begun before that have returned. */
+tilemul_status tilemul_set_executor(const tilemul_executor* executor);
+const tilemul_executor* tilemul_get_executor(void);
+
 /* Why this thread's last failed call failed. Valid until its next failure. */
 const char* tilemul_last_error(void);
 

@@ -2,6 +2,7 @@
 #include "api/check.hpp"
 #include "cpu/roofline.hpp"
 #include "cpu/select.hpp"
+#include "runtime/executor.hpp"
 #include "runtime/machine.hpp"
 #include "runtime/settings.hpp"
 
@@ -31,6 +32,17 @@ tilemul_status tilemul_set_num_threads(int threads) {
   set_default_threads(threads);
   return TILEMUL_OK;
 }
+
+tilemul_status tilemul_set_executor(const tilemul_executor* executor) {
+  Checker check("set_executor");
+  if (executor != nullptr &&
+      !(check.sized("executor", executor) && check.require(executor->run != nullptr, "executor.run is null")))
+    return TILEMUL_INVALID_ARGUMENT;
+  lent_executor.store(executor, std::memory_order_release);
+  return TILEMUL_OK;
+}
+
+const tilemul_executor* tilemul_get_executor() { return lent_executor.load(std::memory_order_acquire); }
 
 tilemul_status tilemul_measure_roofline(tilemul_roofline* roofline) {
   Checker check("measure_roofline");

@@ -16,6 +16,7 @@
 #include <cstdint>
 
 #include "runtime/cpu.hpp"
+#include "runtime/executor.hpp"
 #include "runtime/once.hpp"
 #include "runtime/settings.hpp"
 
@@ -172,6 +173,8 @@ void lead(Assignment assignment) {  // NOLINT(misc-no-recursion)
 
 void run_team(int size, TeamFunction function, const void* context) {
   size = std::clamp(size, 1, max_threads);
+  if (const tilemul_executor* executor = lent_executor.load(std::memory_order_acquire))
+    return run_lent_team(*executor, size, function, context);
   Assignment team{function, context, {}, 0, size, std::max(size, thread_limit()) - 1};
   fegetmode(&team.modes);
   lead(team);

@@ -8,6 +8,7 @@ using TeamFunction = void (*)(const void* context, int member);
 /// Runs `function` as member 0 on this thread, and as up to `size` - 1 more members on idle workers. Any of those may
 /// start late or never, so member 0 must be able to do all the work. Returns once all that started have finished.
 /// Workers take this thread's floating-point modes, and their exception flags come back to it.
+/// Under a lent executor, member 0 may run elsewhere first, and then once more on this thread.
 void run_team(int size, TeamFunction function, const void* context);
 
 template <class Function>

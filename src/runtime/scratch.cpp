@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 #include "runtime/once.hpp"
 
@@ -13,16 +14,6 @@ namespace {
 
 constexpr Index huge_page = Index{2} << 20;
 constexpr Index small_mapping = Index{128} << 10;  // up to here, a huge page is not worth zeroing
-
-struct Mapping {
-  Byte* data = nullptr;
-  Index bytes = 0;
-
-  void release() {
-    if (data != nullptr) munmap(data, bytes);
-    *this = {};
-  }
-};
 
 Mapping map(Index bytes) {
   const bool huge = bytes > small_mapping;
@@ -52,6 +43,18 @@ std::optional<pthread_key_t> make_key() {
 }
 
 }  // namespace
+
+void Mapping::release() {
+  if (data != nullptr) munmap(data, bytes);
+  *this = {};
+}
+
+ScratchAside::~ScratchAside() {
+  exchange();
+  for (Mapping& mapping : held_) mapping.release();
+}
+
+void ScratchAside::exchange() { std::swap(held_, mappings); }
 
 Byte* scratch(Scratch kind, Index bytes) {
   Mapping& mapping = mappings[static_cast<int>(kind)];

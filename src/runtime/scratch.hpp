@@ -17,4 +17,26 @@ enum class Scratch : std::uint8_t {
 /// At least `bytes` of page-aligned memory, valid until this thread next asks for the same kind; null if there is none.
 Byte* scratch(Scratch kind, Index bytes);
 
+struct Mapping {
+  Byte* data = nullptr;
+  Index bytes = 0;
+
+  void release();
+};
+
+/// Keeps this thread's scratch safe while foreign code runs, which may multiply too: that finds the thread without any.
+class ScratchAside {
+ public:
+  ScratchAside() { exchange(); }
+  ScratchAside(const ScratchAside&) = delete;
+  ScratchAside& operator=(const ScratchAside&) = delete;
+  ~ScratchAside();
+
+  /// Swaps what is held here with what the thread has.
+  void exchange();
+
+ private:
+  Mapping held_[3];
+};
+
 }  // namespace tilemul::internal
