@@ -36,7 +36,7 @@ function(add_suite name)
 endfunction()
 
 add_test_program(library_tests tilemul api/api_test.cpp api/bits_test.cpp api/memory_test.cpp blas/blas_test.cpp
-                 runtime/threads_test.cpp)
+                 runtime/executor_test.cpp runtime/threads_test.cpp)
 
 foreach(isa IN ITEMS avx512 avx2 portable)
   add_suite(library.${isa} COMMAND library_tests SETTINGS TILEMUL_ISA=${isa} TILEMUL_TEST_EXPECTED_ISA=${isa})
@@ -52,3 +52,8 @@ target_include_directories(unload PRIVATE ../include)
 target_compile_features(unload PRIVATE cxx_std_20)
 target_link_libraries(unload PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 add_test(NAME library.unload COMMAND unload $<TARGET_FILE:tilemul>)
+
+if(TARGET tilemul_files)
+  add_subdirectory(files)
+endif()
+add_subdirectory(python)

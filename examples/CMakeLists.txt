@@ -1,0 +1,7 @@
+find_package(OpenMP QUIET COMPONENTS C)
+if(NOT OpenMP_C_FOUND)
+  message(STATUS "Leaving out the OpenMP example, which needs a compiler with OpenMP")
+  return()
+endif()
+add_executable(openmp_executor openmp_executor.c)
+target_link_libraries(openmp_executor PRIVATE tilemul OpenMP::OpenMP_C)

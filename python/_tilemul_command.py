@@ -1,0 +1,14 @@
+"""Starts the tilemul command that the wheel carries. This is outside the package so that it need not import NumPy."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+
+def main() -> NoReturn:
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and the next program would inherit that
+        signal.signal(number, signal.SIG_DFL)
+    command = Path(__file__).absolute().with_name("tilemul") / "bin" / "tilemul"
+    os.execv(command, [str(command), *sys.argv[1:]])

@@ -1,0 +1,43 @@
+"""The programs in examples/, at small sizes, and the examples in the manual."""
+
+import doctest
+import os
+import re
+import sys
+from pathlib import Path
+
+CHECKOUT = Path(__file__).parents[2]
+
+
+def test_each_program_reaches_tilemul_and_keeps_its_results(execute):
+    output = execute(
+        sys.executable, CHECKOUT / "examples/compare.py", "--size", 64, "--rounds", 1, "--threads", 2
+    ).stdout
+    rows = [line.split() for line in output.splitlines()[1:]]
+    assert [row[0] for row in rows] == ["pca", "train_network", "cholesky_solve"]
+    assert all(int(row[-1]) > 0 for row in rows), output
+
+
+def test_the_stack_benchmark_agrees_with_numpy(execute):
+    output = execute(sys.executable, CHECKOUT / "examples/small_stack.py", "--size", 100).stdout
+    assert [line.split()[0] for line in output.splitlines()] == ["type", "float32", "float64"]
+
+
+def test_lent_openmp_threads_are_the_only_ones(build, execute):
+    output = execute(build / "examples/openmp_executor", env=os.environ | {"OMP_NUM_THREADS": "3"}).stdout
+    assert output == "0 wrong elements; 3 OpenMP threads, 3 in the process\n"
+
+
+def test_the_python_page():
+    text = (CHECKOUT / "docs/python.md").read_text().replace("```", "")
+    result = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(text, {}, "python.md", None, 0))
+    assert result.attempted > 10
+    assert result.failed == 0
+
+
+def test_the_files_page(execute):
+    blocks = re.findall(r"```console\n(.*?)```", (CHECKOUT / "docs/files.md").read_text(), re.DOTALL)
+    steps = re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", "".join(blocks), re.MULTILINE)
+    assert len(steps) > 4
+    for command, output in steps:
+        assert execute("bash", "-c", f"exec 2>&1; {command}; true").stdout == output

@@ -1,0 +1,201 @@
+"""`tilemul multiply`, with NumPy writing and reading the files. tests/files has the readers' own tests."""
+
+import io
+import itertools
+import os
+import resource
+import signal
+import stat
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.lib import format as npy
+from numpy.testing import assert_array_equal
+
+import tilemul
+
+TYPES = ["f4", "f8", "c8", "c16"]
+
+
+@pytest.fixture(autouse=True)
+def small_matrix(in_empty_folder):
+    Path("m.csv").write_text("1,2\n3,4\n")
+
+
+@pytest.fixture
+def multiply(execute):
+    return lambda *arguments, **options: execute("tilemul", "multiply", *arguments, **options)
+
+
+@pytest.fixture
+def check_product(multiply):
+    def check(a, b, *arguments, version=None):
+        for name, array in (("a.npy", a), ("b.npy", b)):
+            with Path(name).open("wb") as file:
+                npy.write_array(file, array, version)
+        multiply("a.npy", "b.npy", "-o", "c.npy", *arguments)
+        expected = io.BytesIO()
+        np.save(expected, tilemul.matmul(a, b))
+        assert Path("c.npy").read_bytes() == expected.getvalue()
+
+    return check
+
+
+def zeros_on_disk(name, shape):
+    """A sparse file, which takes no room."""
+    return npy.open_memmap(name, "w+", np.float32, shape)
+
+
+def limit(kind, value):
+    return lambda: resource.setrlimit(kind, (value, value))
+
+
+def names():
+    return sorted(path.name for path in Path().iterdir())
+
+
+@pytest.mark.parametrize("version", [(1, 0), (2, 0), (3, 0)])
+def test_every_version_type_order_and_byte_order(normal, check_product, version):
+    for code, order, byte_order in itertools.product(TYPES, "CF", "<>"):
+        a, b = (np.asarray(normal(shape, code), byte_order + code, order) for shape in ((5, 7), (7, 3)))
+        check_product(a, b, version=version)
+
+
+def test_types_promote(normal, check_product):
+    for left, right in itertools.product(TYPES, repeat=2):
+        check_product(normal((2, 3), left), normal((3, 2), right))
+
+
+def test_vectors_and_empty_matrices_follow_numpy(normal, check_product):
+    for left, right in [((3,), (3, 2)), ((2, 3), (3,)), ((3,), (3,)), ((0, 3), (3, 2)), ((2, 0), (0, 2)), ((0,), (0,))]:
+        check_product(normal(left), normal(right))
+
+
+@pytest.mark.parametrize(("m", "n", "k"), [(300, 290, 801), (2, 140_000, 3), (140_000, 2, 3), (3, 2, 140_000)])
+def test_blocks_keep_the_bits_of_the_whole_product(normal, check_product, m, n, k):
+    for left, right, order in [("f4", "f4", "C"), (">f8", "f4", "F"), ("c16", ">c16", "C")]:
+        a, b = np.asarray(normal((m, k), left), order=order), np.asarray(normal((k, n), right), order=order)
+        check_product(a, b, "--memory", 1, "--threads", 3)
+
+
+def test_data_may_start_at_any_byte(multiply):
+    header = b"{'descr': '<f8', 'fortran_order': False, 'shape': (1, 2)}"
+    Path("a.npy").write_bytes(b"\x93NUMPY\1\0" + bytes([len(header), 0]) + header + np.array([1, 10], "<f8").tobytes())
+    assert multiply("a.npy", "m.csv").stdout == "31,42\n"
+
+
+def test_files_may_be_larger_than_the_memory_allowed(multiply):
+    a = zeros_on_disk("a.npy", (6000, 4000))  # 96 MB
+    a[-1, -1] = 2
+    a.flush()
+    np.save("b.npy", np.arange(4000.0))
+    small = {"preexec_fn": limit(resource.RLIMIT_DATA, 48 << 20)}
+    result = multiply("a.npy", "b.npy", "-o", "c.npy", "--memory", 8, "--threads", 1, "--progress", **small)
+    assert_array_equal(np.load("c.npy"), [0] * 5999 + [7998])
+    assert "100%" in result.stderr.splitlines()[-1]
+    assert "100%" not in result.stderr.splitlines()[0]
+
+
+@pytest.mark.parametrize("code", TYPES)
+@pytest.mark.parametrize(("name", "delimiter"), [("c.csv", ","), ("c.TSV", "\t"), ("c.txt", " ")])
+def test_text_output_reads_back_exactly(normal, multiply, code, name, delimiter):
+    a = normal((4, 1), code) * np.array([[1e-30], [1], [1e30], [-1]], code)
+    np.save("a.npy", a)
+    np.save("b.npy", np.array([[1, -2]], code))
+    multiply("a.npy", "b.npy", "-o", name)
+    assert_array_equal(np.loadtxt(name, code, delimiter=delimiter), np.hstack([a, -2 * a]))
+
+
+@pytest.mark.parametrize("code", ["f8", "c16"])
+def test_text_from_numpy_is_read_exactly(normal, multiply, code):
+    a = normal((5, 2), code)
+    np.savetxt("a.txt", a, header="x y")
+    assert multiply("a.txt", "m.csv", "-o", "c.npy").stderr == ""
+    assert_array_equal(np.load("c.npy"), tilemul.matmul(a, [[1, 2], [3, 4]]))
+
+
+def test_text_options_hold_for_both_inputs_or_for_each(multiply):
+    Path("a.csv").write_text("name;x;y\nfirst;1,000;2,000\n")
+    assert "a.csv: line 2, column 1" in multiply("a.csv", "m.csv", status=2).stderr
+    each = ["--skip-columns", 1, "--skip-columns", 0, "--decimal", "comma", "--decimal", "point"]
+    assert multiply(*each, "a.csv", "m.csv").stdout == "7,10\n"
+    assert multiply("--skip-lines", 1, "--skip-columns", 1, "--delimiter", "comma", "m.csv", "m.csv").stdout == "16\n"
+
+
+def test_pipes_work_at_both_ends(multiply):
+    piped = multiply("m.csv", "m.csv", "--format", "npy", text=False).stdout
+    assert multiply("-", "m.csv", "-o", "/dev/stdout", input=piped, text=False).stdout == b"37,54\n81,118\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("absent.npy", "m.csv"), "cannot read absent.npy: No such file"),
+        ((".", "m.csv"), "cannot read .: Is a directory"),
+        (("m.csv", "empty.csv"), "empty.csv: the file is empty"),
+        (("wide.npy", "m.csv"), "wide.npy of shape (2, 3) by m.csv of shape (2, 2): 3 columns against 2 rows"),
+        (("cube.npy", "m.csv"), "cube.npy: the array has the shape (2, 2, 2)"),
+        (("cut.npy", "m.csv"), "cut.npy: the header's shape (2, 3) needs 48 bytes, but 40 follow it"),
+        (("pair.npz", "m.csv"), "pair.npz: this is a zip archive"),
+        (("tall.npy", "long.npy"), "c.npy: it needs 8000000000000000000 bytes"),
+        (("-", "-"), "only one of A and B"),
+    ],
+)
+def test_a_refusal_names_its_cause_and_leaves_the_output(multiply, arguments, message):
+    for name, shape in {"wide": (2, 3), "cube": (2, 2, 2), "tall": (10**9, 0), "long": (0, 10**9)}.items():
+        np.save(name, np.ones(shape))
+    np.savez("pair", np.eye(2))
+    Path("cut.npy").write_bytes(Path("wide.npy").read_bytes()[:-8])
+    Path("empty.csv").touch()
+    Path("c.npy").write_text("old")
+    before = names()
+    assert message in multiply(*arguments, "-o", "c.npy", status=2).stderr
+    assert (names(), Path("c.npy").read_text()) == (before, "old")
+
+
+@pytest.mark.parametrize(("output", "cause"), [("absent/c.csv", "No such file"), (".", "Is a dir"), ("", "No such")])
+def test_an_output_that_cannot_be_written_is_named(multiply, output, cause):
+    assert f"cannot write {output}: {cause}" in multiply("m.csv", "m.csv", "-o", output, status=2).stderr
+    assert names() == ["m.csv"]
+
+
+def test_a_failed_write_leaves_the_old_output(multiply):
+    result = multiply("m.csv", "m.csv", "-o", "m.csv", status=2, preexec_fn=limit(resource.RLIMIT_FSIZE, 5))
+    assert "cannot write m.csv: File too large" in result.stderr
+    assert (names(), Path("m.csv").read_text()) == (["m.csv"], "1,2\n3,4\n")
+
+
+def test_the_output_may_be_an_input_and_keeps_its_links_and_mode(multiply):
+    np.save("a.npy", [[1.0, 2], [3, 4]])
+    Path("a.npy").chmod(0o640)
+    Path("link.npy").symlink_to("a.npy")
+    multiply("a.npy", "a.npy", "-o", "link.npy")
+    assert_array_equal(np.load("a.npy"), [[7, 10], [15, 22]])
+    assert Path("link.npy").is_symlink()
+    assert stat.S_IMODE(Path("a.npy").stat().st_mode) == 0o640
+    multiply("a.npy", "a.npy", "-o", "new.npy", umask=0o002)
+    assert stat.S_IMODE(Path("new.npy").stat().st_mode) == 0o664
+
+
+@pytest.mark.parametrize("accident", [signal.SIGINT, signal.SIGTERM, "input shrinks"])
+def test_an_accident_midway_leaves_the_old_output_and_nothing_else(accident):
+    zeros_on_disk("a.npy", (30_000, 30_000))  # minutes of work, of which only the first block is done
+    Path("c.npy").write_text("old")
+    before = names()
+    command = ["tilemul", "multiply", "a.npy", "a.npy", "-o", "c.npy", "--memory", "1", "--progress"]
+    interruptible = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=interruptible) as process:
+        try:
+            assert "0%" in process.stderr.readline()
+            if accident == "input shrinks":
+                os.truncate("a.npy", 0)
+                assert process.wait(300) == 2
+                assert "an input file shrank" in process.stderr.read()
+            else:
+                process.send_signal(accident)
+                assert process.wait(300) == -accident
+        finally:
+            process.kill()
+    assert (names(), Path("c.npy").read_text()) == (before, "old")
