@@ -26,6 +26,14 @@ def test_cpp_through_find_package(shell, prefix, project):
     assert shell(project / "build" / "consumer").stdout == PRODUCT
 
 
+def test_calls_of_the_api_are_traced_too(cli, shell, build, libtilemul, project):
+    include = Path(__file__).parents[2] / "include"
+    shell("cc", "product.c", "-I", include, libtilemul, f"-Wl,-rpath,{build}/lib", cwd=project)
+    done = cli.counted(project / "a.out", flags=["--verbose"])
+    assert done.calls == {"tilemul_gemm": 1}
+    assert done.stderr.startswith("tilemul: tilemul_gemm TT 2 x 2 x 2: ")
+
+
 def test_c_through_pkg_config(shell, prefix, project):
     flags = shell("pkg-config", "--cflags", "--libs", "tilemul", env={"PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig"})
     shell("cc", "-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "product.c", *flags.stdout.split(), cwd=project)

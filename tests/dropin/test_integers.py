@@ -37,6 +37,17 @@ def test_a_host_whose_plain_names_are_wide_is_detected(cli, wide_program):
     assert done.calls == {"sgemv_": 1, "cblas_sgemm": 1}
 
 
+def test_each_library_of_a_process_is_read_by_the_width_of_its_own_blas(cli, compile_c):
+    """As Python loads them: outside the global scope."""
+    shared = ("-shared", "-fPIC")
+    wide = compile_c("wide_integers", *shared, "-l:libblas64.so.3")
+    narrow = compile_c("digest", *shared, "-lblas")
+    script = "import ctypes, sys\nfor file in sys.argv[1:]: ctypes.CDLL(file).main()"
+    digest = cli("run", "--", compile_c("digest", "-lblas")).stdout
+    done = cli("run", "--", "/usr/bin/python3", "-c", script, wide, narrow, wide)
+    assert done.stdout == f"320 320\n{digest}320 320\n"
+
+
 def test_the_flag_overrides_detection(cli, wide_program):
     assert cli("run", "--integer-bits", 32, "--", wide_program).stdout == "20 20\n"
 

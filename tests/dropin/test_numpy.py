@@ -77,7 +77,7 @@ SOLVE = """
 """
 
 
-def test_the_svd_arrives_unless_a_wheel_binds_its_lapack_internally(run, source):
+def test_the_svd_arrives_except_in_a_wheel_whose_lapack_is_bound_internally(run, source):
     assert routines(run(SVD)) == (set() if source == "pypi" else {"dgemm", "dgemv", "dtrmm"})
 
 
@@ -123,7 +123,8 @@ LIMITED = """
 
 
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
-def test_a_limit_on_the_hosts_threads_also_limits_ours_unless_ours_are_set(run):
+def test_a_limit_on_the_hosts_threads_also_limits_ours_but_its_variable_yields_to_ours(run):
     assert run(LIMITED).stdout.split() == ["False", "True"]
     assert run(LIMITED, env={"OPENBLAS_NUM_THREADS": "1"}).stdout.split() == ["False", "False"]
     assert run(LIMITED, "--threads", 2, env={"OPENBLAS_NUM_THREADS": "1"}).stdout.split() == ["True", "False"]
+    assert run(LIMITED, "--threads", 2).stdout.split() == ["False", "True"]

@@ -1,0 +1,57 @@
+# shellcheck shell=bash disable=SC2034
+# What the scripts share: the packages that each job needs, and how to get them. Sourcing it enters the checkout.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+
+build_packages=(g++ cmake ninja-build libcli11-dev libfmt-dev nlohmann-json3-dev)
+test_packages=(libgtest-dev libsimde-dev git pkg-config qemu-user
+  libblas-dev libblas-test libblas64-test liblapack3 libopenblas0-pthread
+  python3-dev python3-venv python3-numpy python3-threadpoolctl)
+host_packages=(python3-scipy python3-sklearn r-base-core octave)
+slow_packages=(liblapack-test)
+cross_packages=(g++-powerpc64le-linux-gnu g++-aarch64-linux-gnu googletest llvm-19)
+lint_packages=(clang-format-14 clang-tidy-14 shellcheck)
+
+pypi_packages=(numpy scipy scikit-learn threadpoolctl pytest hypothesis nanobind scikit-build-core)
+pypi_lint_packages=('ruff==0.17.*' 'mypy==2.5.*' matplotlib scipy-stubs)
+conda_packages=(python=3.12 numpy scipy scikit-learn pytest hypothesis 'libblas=*=*openblas')
+
+environments=$PWD/build/environments
+
+step() { printf '\n== [%(%T)T] %s\n' -1 "$*"; }
+
+need_debian() {
+  if ! command -v apt-get > /dev/null; then
+    echo "This is not Debian; carrying on as if these were installed: $*" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package; do
+    [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2> /dev/null) == installed* ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  step "Installing ${missing[*]}"
+  ((EUID == 0)) || as_root=(sudo)
+  local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600)
+  "${apt[@]}" update
+  "${apt[@]}" install --no-install-recommends "${missing[@]}" > /dev/null
+}
+
+# A warning from a newer compiler should not stop a user, so only CI makes warnings errors.
+configure() { cmake --preset release -DTILEMUL_WERROR="${TILEMUL_WERROR:-OFF}" "$@"; }
+
+need_pypi() {
+  [[ -x $environments/pypi/bin/pip ]] || /usr/bin/python3 -m venv "$environments/pypi"
+  "$environments/pypi/bin/pip" install --quiet --no-compile "$@"
+}
+
+need_conda() {
+  [[ ! -x $environments/conda/bin/python ]] || return 0
+  local conda
+  conda=$(command -v micromamba mamba conda | head -n 1) || true
+  if [[ -z $conda ]]; then
+    echo "Testing conda-forge's NumPy needs micromamba, mamba or conda on the PATH." >&2
+    return 1
+  fi
+  "$conda" create --quiet --yes --prefix "$environments/conda" --override-channels --channel conda-forge "$@" > /dev/null
+}
