@@ -43,20 +43,44 @@ constexpr std::array<Case, 5> batches{{{"NN", 4, 4, 4, 1000},
                                        {"NT", 13, 13, 13, 2000},
                                        {"NN", 32, 32, 32, 500}}};
 
+// LIBXSMM's kernel for C = A B. It is false if there is none: version 1 cannot transpose A.
 template <class T>
-libxsmm_gemmfunction generate(const Case& shape, Index lda, Index ldb) {
-  const libxsmm_datatype type = libxsmm_datatype_enum<T>::value;
-  const libxsmm_gemm_shape sizes = libxsmm_create_gemm_shape(shape.m, shape.n, shape.k, static_cast<int>(lda),
-                                                             static_cast<int>(ldb), shape.m, type, type, type, type);
-  const libxsmm_bitfield flags = LIBXSMM_GEMM_FLAGS(shape.flags[0], shape.flags[1]) | LIBXSMM_GEMM_FLAG_BETA_0;
-  const libxsmm_gemmfunction kernel = libxsmm_dispatch_gemm(sizes, flags, LIBXSMM_GEMM_PREFETCH_NONE);
-  if (kernel == nullptr) throw std::runtime_error("LIBXSMM generated no kernel");
-  return kernel;
-}
+class Generated {
+ public:
+#if LIBXSMM_CONFIG_VERSION_MAJOR >= 2
+  Generated(const Case& shape, int lda, int ldb) {
+    const libxsmm_datatype type = libxsmm_datatype_enum<T>::value;
+    kernel_ = libxsmm_dispatch_gemm(
+        libxsmm_create_gemm_shape(shape.m, shape.n, shape.k, lda, ldb, shape.m, type, type, type, type),
+        flags(shape) | LIBXSMM_GEMM_FLAG_BETA_0, LIBXSMM_GEMM_PREFETCH_NONE);
+  }
+  void operator()(T* a, T* b, T* c) {
+    operands_.a.primary = a;
+    operands_.b.primary = b;
+    operands_.c.primary = c;
+    kernel_(&operands_);
+  }
+#else
+  Generated(const Case& shape, int lda, int ldb)
+      : kernel_(flags(shape), shape.m, shape.n, shape.k, lda, ldb, shape.m, T(1), T(0), LIBXSMM_GEMM_PREFETCH_NONE) {}
+  void operator()(T* a, T* b, T* c) { kernel_(a, b, c); }
+#endif
+  explicit operator bool() const { return kernel_; }
 
-// Prints a row, and returns our speed over theirs.
+ private:
+  static int flags(const Case& shape) { return LIBXSMM_GEMM_FLAGS(shape.flags[0], shape.flags[1]); }
+
+#if LIBXSMM_CONFIG_VERSION_MAJOR >= 2
+  libxsmm_gemmfunction kernel_;
+  libxsmm_gemm_param operands_{};
+#else
+  libxsmm_mmfunction<T> kernel_;
+#endif
+};
+
+// Prints a row, and adds our speed over theirs to `ratios`.
 template <class T>
-double race(const Case& shape) {
+void race(const Case& shape, std::vector<double>& ratios) {
   const Operand<T> a(shape.m, shape.k, shape.flags[0], {.batch = shape.batch});
   const Operand<T> b(shape.k, shape.n, shape.flags[1], {.batch = shape.batch, .page_offset = page_third});
   const Operand<T> c(shape.m, shape.n, 'N', {.batch = shape.batch, .page_offset = 2 * page_third});
@@ -66,15 +90,11 @@ double race(const Case& shape) {
   const auto ours = [&](Index calls) {
     for (Index call = 0; call < calls; ++call) plan(a.data(), b.data(), c.data());
   };
-  const auto theirs = [&, kernel = generate<T>(shape, a.ld, b.ld)](Index calls) {
-    libxsmm_gemm_param operands{};
+  Generated<T> kernel(shape, static_cast<int>(a.ld), static_cast<int>(b.ld));
+  if (!kernel) return;
+  const auto theirs = [&](Index calls) {
     for (Index call = 0; call < calls; ++call)
-      for (Index member = 0; member < shape.batch; ++member) {
-        operands.a.primary = a.data(member);
-        operands.b.primary = b.data(member);
-        operands.c.primary = c.data(member);
-        kernel(&operands);
-      }
+      for (Index member = 0; member < shape.batch; ++member) kernel(a.data(member), b.data(member), c.data(member));
   };
   const auto check = [&](const auto& loop) {
     std::fill_n(c.data(), c.stride * shape.batch, T(NAN));
@@ -98,12 +118,16 @@ double race(const Case& shape) {
   const double gflop = 2e-9 * shape.m * shape.n * shape.k * static_cast<double>(shape.batch);
   std::printf("fp%zu %s %3d %3d %3d %7ld %9.1f %9.1f %6.2f\n", 8 * sizeof(T), shape.flags, shape.m, shape.n, shape.k,
               shape.batch, gflop / seconds[0], gflop / seconds[1], seconds[1] / seconds[0]);
-  return seconds[1] / seconds[0];
+  ratios.push_back(seconds[1] / seconds[0]);
 }
 
 void race_all(const char* title, const auto& cases) {
   std::vector<double> ratios;
-  for (const Case& shape : cases) ratios.insert(ratios.end(), {race<float>(shape), race<double>(shape)});
+  for (const Case& shape : cases) {
+    race<float>(shape, ratios);
+    race<double>(shape, ratios);
+  }
+  if (ratios.empty()) throw std::runtime_error("LIBXSMM generates no kernel for this CPU");
   double mean = 1;
   for (const double ratio : ratios) mean *= std::pow(ratio, 1 / static_cast<double>(ratios.size()));
   std::printf("%s: geometric mean %.2f, worst %.2f\n\n", title, mean, std::ranges::min(ratios));
@@ -114,7 +138,8 @@ void race_all(const char* title, const auto& cases) {
 
 int main() try {
   using namespace tilemul::cli;
-  std::printf("tilemul on %s, LIBXSMM on %s; GFLOP/s\n", tilemul::info().isa, libxsmm_get_target_arch());
+  std::printf("tilemul on %s, LIBXSMM %s on %s; GFLOP/s\n", tilemul::info().isa, LIBXSMM_CONFIG_VERSION,
+              libxsmm_get_target_arch());
   std::printf("          m   n   k   batch   tilemul   LIBXSMM  ratio\n");
   race_all("single products", singles);
   race_all("batches", batches);

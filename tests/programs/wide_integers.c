@@ -10,7 +10,8 @@ void cblas_sgemm(int, int, int, int64_t, int64_t, int64_t, float, const float*, 
 
 int main(void) {
   const int64_t one = 1, two = 2, far = (INT64_C(1) << 32) + 1;
-  float* a = mmap(NULL, (far + 1) * sizeof(float), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  float* a =
+      mmap(NULL, (far + 1) * sizeof(float), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (a == MAP_FAILED) return 1;
   a[0] = 2;
   a[far] = 3;
