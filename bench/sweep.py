@@ -34,10 +34,11 @@ def size_curve(routine: str, flags: str, largest: int) -> Curve:
 
 
 def ld_curve(routine: str, flags: str, size: int) -> Curve:
-    powers = [1 << bits for bits in range(14) if (1 << bits) - LD_STEP >= size]
+    powers = [1 << bits for bits in range(6, 14) if (1 << bits) - LD_STEP >= size]
     neighbours = [(power, power + step) for power in powers for step in (-LD_STEP, LD_STEP)]
-    shapes = {ld: f"{routine} {flags} {size} ld={ld}" for ld in sorted({ld for pair in neighbours for ld in pair})}
-    return Curve(f"{routine} {flags}, n = {size}", "leading dimension", shapes, neighbours)
+    places = [power + step for power in powers for step in (-LD_STEP, 0, LD_STEP)]
+    shapes = {ld: f"{routine} {flags} {size} ld={ld}" for ld in places}
+    return Curve(f"{routine} {flags}, n = {size}", f"leading dimension, between those {LD_STEP} away", shapes, neighbours)
 
 
 def measure(bench: list[str], shapes: list[str], rounds: int, rates: Rates) -> None:
@@ -70,21 +71,30 @@ def cliffs(curves: list[Curve], rates: Rates) -> list[tuple[str, str]]:
 
 
 def plot(curves: list[Curve], rates: Rates, path: Path) -> None:
-    import matplotlib as mpl  # noqa: PLC0415 - only a plot needs it
-    from matplotlib.figure import Figure  # noqa: PLC0415
+    import matplotlib as mpl  # only a plot needs it
+    from matplotlib.figure import Figure
 
     mpl.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "tilemul", "font.size": 9})
     rows = len(curves) // 2
     figure = Figure(figsize=(10, 3 * rows), layout="constrained")
     for curve, axes in zip(curves, figure.subplots(rows, 2, width_ratios=[2, 1], squeeze=False).flat, strict=True):
         places = list(curve.shapes)
-        for library in rates[curve.shapes[places[0]]]:
+        sizes = curve.axis == "n"
+        # Each power of two stands between its neighbours, with a gap before the next three.
+        groups = [places] if sizes else [places[first : first + 3] for first in range(0, len(places), 3)]
+        for colour, library in enumerate(rates[curve.shapes[places[0]]]):
             ours = library == "tilemul"
-            speeds = [rates[shape][library] for shape in curve.shapes.values()]
-            axes.plot(places, speeds, label=library, linewidth=1.4 if ours else 0.7, zorder=3 if ours else 2)
-        if curve.axis != "n":
-            axes.set_xscale("log", base=2)
-            axes.xaxis.set_major_formatter("{x:.0f}")
+            for index, group in enumerate(groups):
+                axes.plot(
+                    group if sizes else [index - 0.3, index, index + 0.3],
+                    [rates[curve.shapes[place]][library] for place in group],
+                    f"C{colour}",
+                    label=library,
+                    linewidth=1.4 if ours else 0.7,
+                    zorder=3 if ours else 2,
+                )
+        if not sizes:
+            axes.set_xticks(range(len(groups)), [str(group[1]) for group in groups])
         axes.set(title=curve.title, xlabel=curve.axis, ylabel="GFLOP/s", ylim=(0, None))
         axes.spines[["top", "right"]].set_visible(False)
     figure.axes[0].legend(frameon=False, loc="lower right")
@@ -114,8 +124,8 @@ def main() -> int:
 
     found = cliffs(curves, rates)
     for low, high in found:
-        ours, peers = ([rate(rates[shape]) for shape in (low, high)] for rate in (lambda r: r["tilemul"], fastest_peer))
-        print(f"{low}: {ours[0]:.1f} GFLOP/s, {ours[0] / ours[1]:.2f} of {high}; peers {peers[0]:.1f} and {peers[1]:.1f}")
+        ours = f"{rates[low]['tilemul']:.1f} GFLOP/s, {rates[low]['tilemul'] / rates[high]['tilemul']:.2f} of {high}"
+        print(f"{low}: {ours}; peers {fastest_peer(rates[low]):.1f} and {fastest_peer(rates[high]):.1f}")
     print(f"{len(found)} cliffs in {len(rates)} shapes")
     if options.plot:
         plot(curves, rates, options.plot)
