@@ -38,7 +38,9 @@ def ld_curve(routine: str, flags: str, size: int) -> Curve:
     neighbours = [(power, power + step) for power in powers for step in (-LD_STEP, LD_STEP)]
     places = [power + step for power in powers for step in (-LD_STEP, 0, LD_STEP)]
     shapes = {ld: f"{routine} {flags} {size} ld={ld}" for ld in places}
-    return Curve(f"{routine} {flags}, n = {size}", f"leading dimension, between those {LD_STEP} away", shapes, neighbours)
+    return Curve(
+        f"{routine} {flags}, n = {size}", f"leading dimension, between those {LD_STEP} away", shapes, neighbours
+    )
 
 
 def measure(bench: list[str], shapes: list[str], rounds: int, rates: Rates) -> None:
@@ -114,7 +116,10 @@ def main() -> int:
     bench = [options.tilemul, "bench", *passed_on]
     curves = []
     for routine in options.routines.split(","):
-        curves += [size_curve(routine, options.flags, options.largest), ld_curve(routine, options.flags, options.ld_size)]
+        curves += [
+            size_curve(routine, options.flags, options.largest),
+            ld_curve(routine, options.flags, options.ld_size),
+        ]
     rates: Rates = {}
     # Noise comes in spells longer than one shape's turns, so whole passes are repeated. It can also feign a cliff.
     for _ in range(3):

@@ -11,13 +11,8 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "hosts: needs the large packages that `scripts/test --hosts` installs")
-    config.addinivalue_line("markers", "slow: an outside test suite that takes many minutes")
-
-
 def execute(*command, env=None, status=0, timeout=1800, **options):
-    """Runs a program free of the caller's thread and tilemul settings, and checks its exit status unless that is None."""
+    """Runs a program free of the caller's thread and tilemul settings, and checks its exit status unless None."""
     inherited = {k: v for k, v in os.environ.items() if not k.startswith("TILEMUL_") and not k.endswith("_NUM_THREADS")}
     done = subprocess.run(
         [str(word) for word in command],
@@ -28,7 +23,9 @@ def execute(*command, env=None, status=0, timeout=1800, **options):
         check=False,
         **options,
     )
-    assert status in (None, done.returncode), f"{command} ended with {done.returncode}\n{done.stdout[-6000:]}\n{done.stderr}"
+    assert status in (None, done.returncode), (
+        f"{command} ended with {done.returncode}\n{done.stdout[-6000:]}\n{done.stderr}"
+    )
     return done
 
 

@@ -44,7 +44,7 @@ def test_every_call_passes_its_check_on_tilemul_and_on_the_reference(cli, system
     race = cli.json(*QUICK, "--against", f"netlib={system_libraries}/blas/libblas.so.3", *shapes)
     assert [heat["shape"] for heat in race["shapes"]] == shapes
     assert set(statuses(race, "tilemul")) == {"ok"}
-    for shape, status in zip(shapes, statuses(race, "netlib")):
+    for shape, status in zip(shapes, statuses(race, "netlib"), strict=True):
         assert status == "ok" or ("gemmt" in shape and status == "missing"), shape
 
 
@@ -59,7 +59,9 @@ def test_figures_follow_from_the_times(cli):
     race = cli.json(*QUICK, "--threads", 1, "mine zgemm 20 30 40", "mine ssyrk 50")
     assert [library["name"] for library in race["libraries"]][:2] == ["tilemul", "openblas"]
     ratios = []
-    for heat, flops, peak in zip(race["shapes"], [8 * 20 * 30 * 40, 50**3], ["float64_flops", "float32_flops"]):
+    for heat, flops, peak in zip(
+        race["shapes"], [8 * 20 * 30 * 40, 50**3], ["float64_flops", "float32_flops"], strict=True
+    ):
         ours, *peers = (result["seconds"] for result in heat["results"].values())
         ratios.append(min(peers) / ours)
         assert heat["results"]["tilemul"]["gflops"] == pytest.approx(1e-9 * flops / ours)

@@ -1,4 +1,3 @@
-import os
 import re
 import shutil
 import signal
@@ -34,7 +33,9 @@ def test_the_basic_command_runs_programs_as_the_full_one_does(cli, shell, build,
 
 
 def test_dashes_are_optional(cli):
-    assert cli("run", "-t", "1", "echo", "[a,b]", "--threads", "info", "--", "-v").stdout == "[a,b] --threads info -- -v\n"
+    assert (
+        cli("run", "-t", "1", "echo", "[a,b]", "--threads", "info", "--", "-v").stdout == "[a,b] --threads info -- -v\n"
+    )
 
 
 @both_ways
@@ -93,7 +94,7 @@ def test_refuses_bad_options(cli, arguments, message):
 def test_finds_its_library_in_a_moved_prefix(build, shell, digest, tmp_path):
     shell("cmake", "--install", build, "--component", "runtime", "--prefix", tmp_path / "first")
     prefix = shutil.move(tmp_path / "first", tmp_path / "with a space")
-    os.symlink(prefix / "bin" / "tilemul", tmp_path / "link")
+    (tmp_path / "link").symlink_to(prefix / "bin" / "tilemul")
     assert str(prefix) in shell(tmp_path / "link", "info").stdout
     assert "4 calls" in shell(tmp_path / "link", "run", "--report", "--", digest).stderr
     assert "0 wrong" in shell(tmp_path / "link", "bench", "--alone", "--rounds", "1", "dgemm 4").stdout
@@ -140,7 +141,9 @@ def test_report_stays_exact_with_more_shapes_than_it_can_list(cli):
 
 def test_report_says_why_no_call_arrived(cli, compile_c, system_libraries):
     assert "no call arrived, although the library was loaded" in cli("run", "--report", "--", "true").stderr
-    static = compile_c("digest", "-static", system_libraries / "blas" / "libblas.a", "-lm", "-Wl,--unresolved-symbols=ignore-all")
+    static = compile_c(
+        "digest", "-static", system_libraries / "blas" / "libblas.a", "-lm", "-Wl,--unresolved-symbols=ignore-all"
+    )
     assert "no call arrived, because the library was never loaded" in cli("run", "--report", "--", static).stderr
 
 

@@ -20,5 +20,18 @@ def test_the_rule_for_cliffs(size, ours, peer, is_cliff):
 
 
 def test_sweeps_sizes_and_leading_dimensions(cli, shell):
-    done = shell("/usr/bin/python3", SCRIPT, "--tilemul", cli.path, "--routines", "dgemm", "--largest", 18, "--ld-size", 4, "--alone", status=None)
+    done = shell(
+        "/usr/bin/python3",
+        SCRIPT,
+        "--tilemul",
+        cli.path,
+        "--routines",
+        "dgemm",
+        "--largest",
+        18,
+        "--ld-size",
+        4,
+        "--alone",
+        status=None,
+    )
     assert done.stdout.endswith(" cliffs in 42 shapes\n"), done.stderr

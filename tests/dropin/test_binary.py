@@ -8,7 +8,19 @@ import pytest
 
 HEADER = Path(__file__).parents[2] / "include" / "tilemul" / "tilemul.h"
 
-ROUTINES = ["gemm", "gemv", "symm", "syrk", "syr2k", "trmm", "trsm", "gemmt", "gemmtr", "gemm_batch", "gemm_batch_strided"]
+ROUTINES = [
+    "gemm",
+    "gemv",
+    "symm",
+    "syrk",
+    "syr2k",
+    "trmm",
+    "trsm",
+    "gemmt",
+    "gemmtr",
+    "gemm_batch",
+    "gemm_batch_strided",
+]
 TYPED = [letter + name for letter in "sdcz" for name in ROUTINES]
 TYPED += [letter + name for letter in "cz" for name in ("hemm", "herk", "her2k")]
 FORTRAN = ["{}_", "{}_64_", "{}_64", "scipy_{}_", "scipy_{}_64_"]

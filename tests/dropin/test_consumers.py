@@ -36,5 +36,7 @@ def test_calls_of_the_api_are_traced_too(cli, shell, build, libtilemul, project)
 
 def test_c_through_pkg_config(shell, prefix, project):
     flags = shell("pkg-config", "--cflags", "--libs", "tilemul", env={"PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig"})
-    shell("cc", "-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "product.c", *flags.stdout.split(), cwd=project)
+    shell(
+        "cc", "-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "product.c", *flags.stdout.split(), cwd=project
+    )
     assert shell(project / "a.out", env={"LD_LIBRARY_PATH": f"{prefix}/lib"}).stdout == PRODUCT

@@ -16,15 +16,19 @@ for letter in "sdcz":
     RUNS += [(f"xeigtst{letter}", f"{name}.in") for name in SHARED + [letter + name for name in TYPED]]
 
 
-# LAPACK 3.11 compares two solves with an ill-conditioned unit triangle here, against a threshold of 30. Every BLAS lands
-# between 28 and 35, as its rounding falls, so this one case gets 36.
-ILL_CONDITIONED = re.compile(r"Failure in CTFSM,.* DIAG='U', M= 50, N = 50, test= +3[0-5]\.\d+ *\n *CTFSM auxiliary routine: +1 out of .*")
+# LAPACK 3.11 compares two solves with an ill-conditioned unit triangle here, against a threshold of 30. Every BLAS
+# lands between 28 and 35, as its rounding falls, so this one case gets 36.
+ILL_CONDITIONED = re.compile(
+    r"Failure in CTFSM,.* DIAG='U', M= 50, N = 50, test= +3[0-5]\.\d+ *\n *CTFSM auxiliary routine: +1 out of .*"
+)
 
 
 def failures(output):
     """The lines that say which groups of tests failed, without their figures."""
     output = ILL_CONDITIONED.sub("", output)
-    lines = re.findall(r"^.*(?:failed|illegal|error messages recorded|returned INFO).*$", output, re.MULTILINE | re.IGNORECASE)
+    lines = re.findall(
+        r"^.*(?:failed|illegal|error messages recorded|returned INFO).*$", output, re.MULTILINE | re.IGNORECASE
+    )
     return {re.sub(r"\s*\b\d+\b", "", line).strip() for line in lines}
 
 

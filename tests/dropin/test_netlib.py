@@ -1,4 +1,4 @@
-"""Netlib's BLAS testers, unchanged, over the reference BLAS with tilemul preloaded. They exit with 0 even on failure."""
+"""Netlib's BLAS testers, unchanged, over the reference BLAS with tilemul preloaded. Even a failure exits with 0."""
 
 import re
 
@@ -27,7 +27,11 @@ def test_tester_passes(cli, system_libraries, tmp_path, letter, level, interface
     tester = home / (f"x{letter}cblat{level}" if cblas else f"xblat{level}{letter}")
     settings = (home / (f"{letter}in{level}" if cblas else f"{letter}blat{level}.in")).read_text()
     # Level 2 is the host's, but for gemv.
-    settings = re.sub(r"^(?!\w*gemv)(\w+ +)T PUT", r"\1F PUT", settings, flags=re.MULTILINE | re.IGNORECASE) if level == 2 else settings
+    settings = (
+        re.sub(r"^(?!\w*gemv)(\w+ +)T PUT", r"\1F PUT", settings, flags=re.MULTILINE | re.IGNORECASE)
+        if level == 2
+        else settings
+    )
     settings = with_larger_sizes(settings) if sizes == "larger" else settings
 
     done = cli.counted(tester, input=settings, cwd=tmp_path, env={"LD_LIBRARY_PATH": str(home)})

@@ -11,7 +11,9 @@ PRELUDE = "import numpy as np\nrandom = np.random.default_rng(1).standard_normal
 
 @pytest.fixture
 def run(cli, python):
-    return lambda script, *flags, **options: cli.counted(python, "-c", PRELUDE + textwrap.dedent(script), flags=flags, **options)
+    return lambda script, *flags, **options: cli.counted(
+        python, "-c", PRELUDE + textwrap.dedent(script), flags=flags, **options
+    )
 
 
 def routines(done):
@@ -36,10 +38,13 @@ def test_bits_do_not_depend_on_threads_or_instruction_set(cli, run):
         import hashlib
         a, b = random((2, 260, 600))
         tall = random((20000, 12))
-        products = [a @ b.T, a.T @ a, a @ b[0], a[:, 0] @ b, tall.T @ tall[::-1].copy(), np.float32(a) @ np.float32(b.T)]
+        products = [a @ b.T, a.T @ a, a @ b[0], a[:, 0] @ b]
+        products += [tall.T @ tall[::-1].copy(), np.float32(a) @ np.float32(b.T)]
         print(hashlib.sha256(b"".join(product.tobytes() for product in products)).hexdigest())
     """
-    settings = [("--threads", count) for count in (1, 2, 7)] + [("--isa", isa) for isa in cli.json("info")["supported_isas"][1:]]
+    settings = [("--threads", count) for count in (1, 2, 7)] + [
+        ("--isa", isa) for isa in cli.json("info")["supported_isas"][1:]
+    ]
     results = [run(script, *flags) for flags in settings]
     assert all(done.report["calls"] == 6 for done in results)
     assert len({done.stdout for done in results}) == 1
@@ -67,7 +72,11 @@ def test_a_row_has_the_same_bits_alone_and_in_any_batch(run):
     assert run(ROWS_ALONE).stdout == output.replace("True", "False")
 
 
-SVD = "a = random((300, 200)); u, s, v = np.linalg.svd(a, full_matrices=False); assert np.allclose(np.einsum('ij,j,jk', u, s, v), a)"
+SVD = """
+    a = random((300, 200))
+    u, s, v = np.linalg.svd(a, full_matrices=False)
+    assert np.allclose(np.einsum("ij,j,jk", u, s, v), a)
+"""
 SOLVE = """
     a, b = random((2, 300, 300))
     assert np.allclose(np.einsum("ij,jk", a, np.linalg.solve(a, b)), b)
