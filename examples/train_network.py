@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float32]
 Layer = tuple[Floats, Floats]  # weights and bias
 
-CLASSES, BATCH, EPOCHS, RATE = 10, 256, 8, 0.05
+CLASSES, BATCH, EPOCHS, RATE = 10, 256, 3, 0.05
 
 
 def forward(layers: list[Layer], inputs: Floats) -> list[Floats]:

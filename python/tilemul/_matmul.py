@@ -152,7 +152,8 @@ def _as_output(out: Any, dtype: np.dtype[Any], stack: Shape, core: Shape) -> Arr
     if target.shape != own_stack + core or _broadcast(stack, own_stack) != own_stack:
         raise ValueError(f"matmul: out has shape {target.shape}, but the result has shape {stack + core}")
     if not target.flags.writeable:
-        raise ValueError("matmul: out is read-only")
+        hint = "" if isinstance(out, np.ndarray) else "; writing to a tensor needs DLPack 1.0 and NumPy 2.2.5 or later"
+        raise ValueError(f"matmul: out is read-only{hint}")
     return target
 
 

@@ -17,7 +17,13 @@ class Foreign:
     """A tensor that offers nothing but DLPack."""
 
     def __init__(self, array):
-        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+        self.array = array
+
+    def __dlpack__(self, **options):
+        return self.array.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self.array.__dlpack_device__()
 
 
 def whole_numbers(random, shape, dtype=np.float64):

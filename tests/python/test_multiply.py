@@ -97,6 +97,11 @@ def test_files_may_be_larger_than_the_memory_allowed(multiply):
     assert "100%" in result.stderr.splitlines()[-1]
     assert "100%" not in result.stderr.splitlines()[0]
 
+    np.save("column.npy", np.arange(4000.0)[:, None])
+    np.save("row.npy", np.arange(2000.0)[None])
+    multiply("column.npy", "row.npy", "-o", "c.npy", "--memory", 8, "--threads", 1, **small)
+    assert_array_equal(np.load("c.npy"), np.outer(np.arange(4000.0), np.arange(2000.0)))
+
 
 @pytest.mark.parametrize("code", TYPES)
 @pytest.mark.parametrize(("name", "delimiter"), [("c.csv", ","), ("c.TSV", "\t"), ("c.txt", " ")])
