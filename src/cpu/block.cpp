@@ -10,7 +10,7 @@ constexpr Index tile_bytes = 32 * 64;  // no tile outgrows the largest register 
 /// The tiles of one block. Rows and columns count from its corner.
 class Tiles {
  public:
-  Tiles(const Product& product, const Block& block, const Slivers& a, const Slivers& b, Lookahead* ahead)
+  Tiles(const Product& product, const Block& block, const Slivers& a, const Slivers& b)
       : kernel_(product.kernel),
         plan_(product.plan),
         table_(plan_.path == Path::transposing ? kernel_.transposing : kernel_.tiles),
@@ -31,13 +31,13 @@ class Tiles {
               .b_next = 0,
               .c_next = plan_.tile_rows * element_,
               .update = update_from(product.update, block.depth.begin),
-              .ahead = ahead} {
+              .a_ahead = plan_.a_ahead,
+              .prefetches_c = plan_.prefetches_c} {
     c_.data += block.depth.begin / run_length * product.update.run_stride;
   }
 
-  /// `columns` starts at a sliver of B.
   void multiply(Range columns) {
-    const Byte* b = b_.data + columns.begin / plan_.tile_columns * b_.next;
+    const Byte* b = b_.data;
     if (rows_ <= plan_.tile_rows && c_.general() && c_.row_stride == element_) return across(columns, b);
     for (const Range sliver : split(columns, plan_.tile_columns)) {
       down(sliver, b);
@@ -120,52 +120,6 @@ class Tiles {
   Line line_;
 };
 
-/// The steps that a Lookahead is given while the tiles go through `columns` of a block.
-Index steps_in(const Product& product, const Block& block, Range columns) {
-  const Plan& plan = product.plan;
-  return ceil_div(product.problem.c.stored_rows(block.rows, columns).size(), plan.tile_rows) *
-         ceil_div(columns.size(), plan.tile_columns) * ceil_div(block.depth.size(), Lookahead::interval);
-}
-
-/// While one group of columns is multiplied, the next group's B and C are fetched; while the block is, the next A.
-void multiply_looking_ahead(const Product& product, const Block& block, const Slivers& a, const Slivers& b,
-                            const Block& next) {
-  const auto& [kernel, plan, problem, update] = product;
-  const Index element = size_of(problem.type);
-  Lookahead ahead;
-  auto& [next_a, next_b, next_c] = ahead.operands;
-  Tiles tiles(product, block, a, b, &ahead);
-  if (plan.prefetches_a && !next.empty() && problem.a.general()) {
-    const Index steps = steps_in(product, block, block.columns) / (problem.c.general() ? 1 : 2);
-    next_a = {problem.a.from(next.rows.begin, next.depth.begin), next.rows.size(), next.depth.size(), element, steps};
-  }
-
-  // A group lasts long enough to cover the latency of memory, and the cost of setting this up.
-  constexpr Index group_vectors = 16384;
-  const Index sliver_vectors = ceil_div(block.rows.size(), kernel.lanes) * plan.tile_columns * block.depth.size();
-  const Index group = plan.tile_columns * ceil_div(group_vectors, sliver_vectors);
-  for (const Range columns : split(block.columns, group)) {
-    const bool last = columns.end == block.columns.end;
-    Block then = last ? next : Block{block.rows, {columns.end, block.columns.end}, block.depth};
-    then.columns.end = std::min(then.columns.end, then.columns.begin + group);
-    const Index steps = steps_in(product, block, columns);
-    if (plan.prefetches_b && !plan.packs_b && !then.empty()) {
-      next_b = {problem.b.from(then.depth.begin, then.columns.begin), then.depth.size(), then.columns.size(), element,
-                steps};
-    } else if (plan.prefetches_b && !last) {
-      const View packed{b.data + (columns.end - block.columns.begin) / plan.tile_columns * b.next, element, 0};
-      next_b = {packed, then.depth.size() * then.columns.size(), 1, element, steps};
-    }
-    if (plan.prefetches_c && !then.empty() && update.write != Write::sums) {
-      const Range rows = problem.c.stored_rows(then.rows, then.columns);
-      if (!rows.empty())
-        next_c = {problem.c.from(rows.begin, then.columns.begin).with(Structure::general), rows.size(),
-                  then.columns.size(), element, steps};
-    }
-    tiles.multiply({columns.begin - block.columns.begin, columns.end - block.columns.begin});
-  }
-}
-
 }  // namespace
 
 Slivers prepare_a(const Product& product, const Block& block, Byte* buffer) {
@@ -195,15 +149,11 @@ void pack_b(const Product& product, const Block& block, Byte* panel) {
        block.columns.size(), block.depth.size(), locate_b(product, block, panel), product.plan.tile_columns);
 }
 
-void multiply_block(const Product& product, const Block& block, const Slivers& a, const Slivers& b, const Block& next) {
+void multiply_block(const Product& product, const Block& block, const Slivers& a, const Slivers& b) {
   const Plan& plan = product.plan;
   const MatrixEngine& engine = product.kernel.engine;
   if (plan.uses_engine && engine.enter != nullptr) engine.enter();
-  if (plan.prefetches_a || plan.prefetches_b || plan.prefetches_c) {
-    multiply_looking_ahead(product, block, a, b, next);
-  } else {
-    Tiles(product, block, a, b, nullptr).multiply({0, block.columns.size()});
-  }
+  Tiles(product, block, a, b).multiply({0, block.columns.size()});
   if (plan.uses_engine && engine.leave != nullptr) engine.leave();
 }
 

@@ -26,8 +26,7 @@ Slivers prepare_a(const Product& product, const Block& block, Byte* buffer);
 Slivers locate_b(const Product& product, const Block& block, Byte* panel);
 void pack_b(const Product& product, const Block& block, Byte* panel);
 
-/// Meanwhile fetches what `next` will need.
-void multiply_block(const Product& product, const Block& block, const Slivers& a, const Slivers& b, const Block& next);
+void multiply_block(const Product& product, const Block& block, const Slivers& a, const Slivers& b);
 
 /// Folds stored sums, or with null sums only beta, into the stored part of a C of any strides.
 void fold(const Kernel& kernel, const Update& update, const Byte* sums, Index sums_column, const View& c, Index rows,
@@ -35,7 +34,7 @@ void fold(const Kernel& kernel, const Update& update, const Byte* sums, Index su
 
 /// The update for the runs that start at `p`.
 inline Update update_from(Update update, Index p) {
-  if (p > 0 && update.write < Write::sums) update.write = Write::add;
+  if (p > 0 && update.write != Write::sums) update.write = Write::add;
   return update;
 }
 

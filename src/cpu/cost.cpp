@@ -55,12 +55,37 @@ double stride_penalty(const Problem& problem, const Plan& plan, const Machine& m
     step = std::abs(step);
     if (step <= 2 * width * element || depth <= 16) return 0.0;
     if (conflicts(step, depth)) return step % 2048 == 0 ? 0.5 : 0.1;
-    return step * depth > machine.caches.l2 / 2 ? 0.1 : 0.0;
+    return step * depth > machine.caches.l2 / 2 ? 0.15 : step * depth > machine.caches.l1 ? 0.03 : 0.0;
   };
   double penalty = 1;
-  if (plan.path == Path::direct) penalty += scattered(problem.a.column_stride, plan.tile_rows);
-  if (!plan.packs_b) penalty += scattered(problem.b.row_stride, plan.tile_columns);
-  return penalty;
+  if (plan.path == Path::direct) {
+    penalty += scattered(problem.a.column_stride, plan.tile_rows);
+    if (problem.a.column_stride % (machine.kernel->lanes * element) != 0) penalty += 0.03;  // loads that split lines
+  }
+  if (plan.packs_b) return penalty;
+  penalty += scattered(problem.b.row_stride, plan.tile_columns);
+  // Columns that fall on the same sets of L1 as the rows of A evict them.
+  if (plan.path == Path::transposing) return problem.n > 1 && conflicts(problem.b.column_stride, 16) ? 2 : penalty;
+  // Each block of rows starts every sliver's streams again, where a packed panel is a single stream.
+  return problem.n * depth * element > machine.caches.l2 / 2 ? penalty + 0.03 : penalty;
+}
+
+/// Of a level of the caches, or of memory, that holds `bytes`.
+double cycles_per_byte(double bytes, const Caches& caches, const Bandwidths& bandwidths) {
+  // L3 is shared, so count on half of it.
+  const double cached = std::clamp(2 - bytes / real(caches.l3 / 2), 0.0, 1.0);
+  return cached / bandwidths.l3 + (1 - cached) / bandwidths.memory;
+}
+
+/// A few long streams overlap the arithmetic. A copy does not, and a tile that walks across columns does worse.
+double stall_cycles(const Problem& problem, const Plan& plan, const Machine& machine) {
+  const double bytes = footprint(problem);
+  if (bytes <= real(machine.caches.l2)) return 0;
+  const Index element = size_of(problem.type);
+  const bool crosses = problem.k > 16 && std::abs(problem.a.column_stride) > 2 * plan.tile_rows * element;
+  const double a = plan.path == Path::packed ? 0.5 : plan.path == Path::direct && crosses ? 1 : 0;
+  const double elements = real(problem.k) * (a * real(problem.m) + (plan.packs_b ? 0.5 * real(problem.n) : 0));
+  return elements * real(element) * cycles_per_byte(bytes, machine.caches, {});
 }
 
 }  // namespace
@@ -84,7 +109,7 @@ double compute_cycles(const Problem& problem, const Plan& plan, const Machine& m
     const double staged = problem.c.general() ? 2 * copy_cycles(problem.c, height, kernel) + 40 / real(height) : 4;
     cycles += m * n * staged * real(ceil_div(problem.k, plan.block_depth));
   }
-  return cycles + call_cycles + (plan.small ? 0 : planning_cycles);
+  return cycles + stall_cycles(problem, plan, machine) + call_cycles + (plan.small ? 0 : planning_cycles);
 }
 
 double footprint(const Problem& problem) {
@@ -100,9 +125,7 @@ double memory_cycles(const Problem& problem, const Caches& caches, int threads, 
   const double own = bytes / threads;
   if (own <= real(caches.l1)) return 0;
   if (own <= real(caches.l2)) return own / bandwidths.l2;
-  // L3 is shared, so count on half of it.
-  const double cached = std::clamp(2 - bytes / real(caches.l3 / 2), 0.0, 1.0);
-  return own * (cached / bandwidths.l3 + (1 - cached) / bandwidths.memory);
+  return own * cycles_per_byte(bytes, caches, bandwidths);
 }
 
 double team_cycles(int threads) { return 4000.0 * std::bit_width(static_cast<unsigned>(threads - 1)); }

@@ -5,9 +5,10 @@
 #include <cstdint>
 
 #include "core/problem.hpp"
-#include "cpu/lookahead.hpp"
 
 namespace tilemul::internal {
+
+inline constexpr Index cache_line = 64, page_bytes = 4096;
 
 /// What happens to the sum s of a run.
 enum class Write : std::uint8_t {
@@ -15,7 +16,6 @@ enum class Write : std::uint8_t {
   add,      // c = fma(alpha, s, c)
   scale,    // c = fma(alpha, s, beta * c)
   sums,     // s is stored as it is, to be folded later; a complex column takes two, half a column stride apart
-  resume,   // the same, but s starts from what is stored
 };
 
 struct Update {
@@ -33,12 +33,13 @@ struct Line {
   Index c_column;          // the rows of C are contiguous
   Index a_next, b_next, c_next;
   Update update;
-  Lookahead* ahead;  // may be null
+  Index a_ahead;  // if not 0, the fastest tile prefetches so far beyond each vector of A that it reads
+  bool prefetches_c;
 };
 
 using TileFunction = void (*)(const Line& line, const Byte* a, const Byte* b, Byte* c);
 
-inline constexpr int max_tile_rows = 128, max_tile_columns = 8;
+inline constexpr int max_tile_rows = 128, max_tile_columns = 8, max_streaming_columns = 4;
 
 /// The tiles of one height.
 struct TileFamily {
@@ -50,6 +51,7 @@ struct TileFamily {
 struct TileTable {
   int rows;
   std::uint8_t family_of[max_tile_rows + 1];
+  std::uint8_t tallest[max_tile_columns + 1];  // the most rows that have a tile of each width
   TileFamily families[20];
 
   const TileFamily& operator[](Index count) const { return families[family_of[count]]; }
@@ -71,15 +73,17 @@ struct Divisor {
   bool divides;
 };
 
-/// One diagonal block of trsm or trmm, on a strip of right-hand sides that is packed with one in each lane.
+/// One diagonal block of trsm or trmm, on a strip of right-hand sides with one in each lane.
 struct TriangleBlock {
   Index size;
-  Slivers t;  // lower triangular, in slivers of the kernel's `tile_columns` rows
+  Index first_rows;  // of T's first sliver: the short one goes where its sums are shortest
+  Slivers t;         // lower triangular; its other slivers have the kernel's `tile_columns` rows, and start at t.data
+  const Byte* t_first;
   bool unit, conjugate;
   Scalar alpha;             // of trmm
   const Divisor* divisors;  // of trsm
 };
-using TriangleFunction = void (*)(const TriangleBlock& block, Byte* strip);
+using TriangleFunction = void (*)(const TriangleBlock& block, Byte* strip, Index row_bytes);
 
 /// y = alpha A x + beta y in the order of dot products, over one run. The rows of A, and x and y, are contiguous.
 using DotFunction = void (*)(const Update& update, Index rows, Index depth, const Byte* a, Index a_row, const Byte* x,
@@ -87,7 +91,7 @@ using DotFunction = void (*)(const Update& update, Index rows, Index depth, cons
 inline constexpr Index dot_group_bytes = 64;
 
 /// A matrix engine's tile, which the loops prefer when both operands are packed. It takes any `rows` and `columns` up
-/// to the kernel's tile, and every kind of Write but `resume`.
+/// to the kernel's tile.
 struct MatrixEngine {
   void (*tile)(const Line& line, Index columns, const Byte* a, const Byte* b, Byte* c) = nullptr;
   double speedup = 1;         // over the vector tiles
@@ -105,6 +109,7 @@ struct Kernel {
   TileTable tiles;        // for an A with contiguous rows
   TileTable transposing;  // for an A that is contiguous along k
   MatrixEngine engine;
+  TileFunction streaming[max_streaming_columns];  // add one run to the stored sums of any number of rows
 
   PackFunction pack, pack_transposing;  // from contiguous rows, and from an operand contiguous along k
 
@@ -127,6 +132,24 @@ struct Kernels {
 inline Update update_of(const Problem& problem) {
   const Write write = problem.beta.is(0) ? Write::replace : problem.beta.is(1) ? Write::add : Write::scale;
   return {problem.alpha, problem.beta, write, problem.a.conjugate, problem.b.conjugate};
+}
+
+/// The whole problem as one tile, on its operands in place.
+[[gnu::always_inline]] inline Line line_of(const Problem& problem) {
+  return {1,
+          problem.m,
+          problem.k,
+          problem.a.row_stride,
+          problem.a.column_stride,
+          problem.b.column_stride,
+          problem.b.row_stride,
+          problem.c.column_stride,
+          0,
+          0,
+          0,
+          update_of(problem),
+          0,
+          false};
 }
 
 }  // namespace tilemul::internal

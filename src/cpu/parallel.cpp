@@ -50,13 +50,7 @@ class SharedPanels {
         tasks_(depths_ * ceil_div(product.problem.n, plan_.block_columns) * (packers_ + blocks_)) {}
 
   void work(Byte* buffer) {
-    // Holding the next ticket too tells a block what to prefetch.
-    const bool looks_ahead = plan_.prefetches_a && packers_ == 0;
-    for (Index task = tickets_.increment(); task < tasks_;) {
-      const Index next = looks_ahead && task + 2 * plan_.threads < tasks_ ? tickets_.increment() : -1;
-      run(task, next >= 0 && next < tasks_ ? block_of(next) : Block{}, buffer);
-      task = next >= 0 ? next : tickets_.increment();
-    }
+    for (Index task = tickets_.increment(); task < tasks_; task = tickets_.increment()) run(task, buffer);
   }
 
  private:
@@ -76,7 +70,7 @@ class SharedPanels {
             piece(problem.k, plan_.block_depth, stage % depths_)};
   }
 
-  void run(Index task, const Block& next, Byte* buffer) {
+  void run(Index task, Byte* buffer) {
     const Index stage = task / (packers_ + blocks_);
     const Index index = task % (packers_ + blocks_) - packers_;
     const Index side = stage % 2;
@@ -92,7 +86,7 @@ class SharedPanels {
     const Slivers a = needed ? prepare_a(product_, block, buffer) : Slivers{};
     packed_[side].await((stage / 2 + 1) * packers_);
     stages_done_[index].await(stage);
-    if (needed) multiply_block(product_, block, a, locate_b(product_, block, panel), next);
+    if (needed) multiply_block(product_, block, a, locate_b(product_, block, panel));
     stages_done_[index].increment();
     multiplied_[side].increment();
   }

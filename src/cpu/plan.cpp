@@ -22,10 +22,9 @@ void choose_tile(Plan& plan, const Problem& problem, const Machine& machine) {
   if (plan.path == Path::transposing) {
     // A second vector hides the latency, but from memory it would double the streams.
     const bool cached = footprint(problem) <= static_cast<double>(machine.caches.l3 / 4);
-    rows = cached && problem.n <= tiles[tiles.rows].columns ? tiles.rows : kernel.lanes;
+    rows = (cached || tiles.rows <= 8) && problem.n <= tiles[tiles.rows].columns ? tiles.rows : kernel.lanes;
   } else if (!plan.uses_engine) {
-    for (Index taller = rows + kernel.lanes; taller <= tiles.rows; taller += kernel.lanes)
-      if (problem.n <= tiles[taller].columns) rows = taller;
+    if (problem.n < kernel.tile_columns) rows = tiles.tallest[problem.n];
     if (problem.m <= kernel.tile_rows + kernel.lanes && problem.m <= tiles.rows) rows = std::max(rows, problem.m);
   }
   plan.tile_rows = plan.uses_engine ? rows : std::min(rows, problem.m);
@@ -36,25 +35,32 @@ void choose_blocks(Plan& plan, const Problem& problem, const Machine& machine, I
   const Index element = size_of(problem.type);
   const Index l2 = machine.caches.l2;
   const Index run = std::min(problem.k, run_length);
-  const bool cold = footprint(problem) > static_cast<double>(l2);
-  // Fetching A ahead takes as much of L2 as the block itself, which pays while few columns share a block.
-  plan.prefetches_a = cold && problem.n <= 512 && plan.path != Path::streaming;
-  plan.prefetches_b = cold && problem.n * problem.k * element > l2 / 4;
-  plan.prefetches_c = cold && problem.n * problem.m * element > l2 / 4;
+  // A long run gives a tile of C time to arrive. With short ones, its columns are streams that the hardware follows.
+  plan.prefetches_c = plan.path == Path::packed && run >= 128 && problem.m * problem.n * element > l2;
 
-  Index budget = std::min(plan.prefetches_a ? l2 / 4 : l2 / 2, most_block_bytes);
+  // Packed, A comes from L2 a few steps ahead. In place, each of its columns is a stream that the next tile goes on
+  // with.
+  const bool cold = footprint(problem) > static_cast<double>(l2);
+  plan.a_ahead = plan.path == Path::packed ? 8 * packed_step(plan.tile_rows, problem.type) : cold ? 4 * cache_line : 0;
+
+  Index budget = std::min(l2 / 2, most_block_bytes);
+  if (problem.n <= 64) budget /= 2;  // A passes through L2 about as fast as it is used
   if (plan.path != Path::packed && problem.n <= 4 * plan.tile_columns) budget = l2 / 8;
   const Index elements = budget / element;
   if (plan.path == Path::streaming) {
-    const Index sums = machine.caches.l1 / 3 / (element * parts_of(problem.type));
-    plan.block_rows = even_piece(problem.m, std::min(sums, stack_bytes / 2 / element) / problem.n, plan.tile_rows);
+    const Index sums_bytes = std::min(machine.caches.l1 / 2, stack_bytes);
+    plan.block_rows =
+        even_piece(problem.m, sums_bytes / (element * parts_of(problem.type) * problem.n), cache_line / element);
     plan.block_depth = run;
   } else if (plan.path == Path::transposing) {
     // Whole rows, so that memory is read in long streams.
     plan.block_depth = even_piece(problem.k, l2 / 4 / (element * std::max(problem.n, plan.tile_rows)), run_length);
     plan.block_rows = even_piece(problem.m, elements / std::min(plan.block_depth, problem.k), plan.tile_rows);
   } else {
-    plan.block_rows = even_piece(problem.m, elements / run, plan.tile_rows);
+    // Pieces shorter than a page cost a TLB miss each, and a stride of whole pages crowds them into a part of L2.
+    const bool long_rows = problem.a.column_stride == element && problem.n <= 64;
+    const Index depth = long_rows ? std::min(problem.k, 2 * page_bytes / element) : run;
+    plan.block_rows = even_piece(problem.m, elements / depth, plan.tile_rows);
     plan.block_depth = even_piece(problem.k, budget / packed_step(plan.block_rows, problem.type), run_length);
   }
   plan.block_depth = std::min(plan.block_depth, problem.k);
@@ -71,8 +77,10 @@ bool can_read(const Problem& problem, Path path, const Kernel& kernel) {
   if (path == Path::packed) return true;
   if (!problem.a.general()) return false;
   if (path == Path::transposing)
-    return problem.a.column_stride == element && problem.m > 1 && problem.n <= 2 * kernel.transposing[1].columns;
-  if (path == Path::streaming && (!problem.c.general() || !problem.b.general() || problem.n > 4)) return false;
+    return problem.a.column_stride == element && problem.m > 1 && problem.n <= kernel.transposing[1].columns;
+  if (path == Path::streaming &&
+      (!problem.c.general() || !problem.b.general() || problem.n * parts_of(problem.type) > max_streaming_columns))
+    return false;
   return problem.a.row_stride == element;
 }
 
@@ -90,9 +98,7 @@ Plan plan_serial(const Problem& given, const Machine& machine) {
       if (!can_read(problem, path, kernel)) continue;
       const bool may_use_engine = path == Path::packed && kernel.engine.tile != nullptr;
       for (const bool packs_b : {false, true}) {
-        const bool along_k = std::abs(problem.b.row_stride) == element;
-        if (problem.b.general() ? packs_b && (along_k || path == Path::streaming) && !may_use_engine : !packs_b)
-          continue;
+        if (packs_b ? path == Path::streaming : !problem.b.general()) continue;
         Plan plan{.path = path, .transposed = transposed, .packs_b = packs_b, .uses_engine = may_use_engine && packs_b};
         choose_tile(plan, problem, machine);
         choose_blocks(plan, problem, machine, most_panel_bytes);

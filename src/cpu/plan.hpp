@@ -36,8 +36,9 @@ struct Plan {
   bool transposed = false;  // it is a plan for Problem::transposed()
   bool small = false;       // it only describes what cpu/small.hpp does
   bool packs_b = false, uses_engine = false;
-  bool prefetches_a = false, prefetches_b = false, prefetches_c = false;
+  bool prefetches_c = false;
   int threads = 1;
+  Index a_ahead = 0;  // see Line
   Index tile_rows = 0, tile_columns = 0;
   Index block_rows = 0, block_columns = 0, block_depth = 0;  // the depth is a multiple of the run length, or all of k
   Index grid_rows = 1, grid_columns = 1;                     // parts of C; for `shared`, of one panel

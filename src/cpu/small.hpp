@@ -23,27 +23,14 @@ namespace tilemul::internal {
          (problem.n <= 2 * max_tile_columns || !conflicts(problem.a.column_stride, problem.k));
 }
 
-[[gnu::always_inline]] inline Line line_of(const Problem& problem) {
-  return {1,
-          problem.m,
-          problem.k,
-          problem.a.row_stride,
-          problem.a.column_stride,
-          problem.b.column_stride,
-          problem.b.row_stride,
-          problem.c.column_stride,
-          0,
-          0,
-          0,
-          update_of(problem),
-          nullptr};
-}
-
-/// The next strip of a small product: all the rows that are left if one tile can be that tall and still efficient.
+/// The next strip of a small product. Few columns leave registers for a taller tile, which hides the fma's latency; and
+/// one tile takes all the rows that are left if it can be that tall and still efficient.
 inline Index strip_rows(const Kernel& kernel, Index rows, Index columns) {
   if (rows <= kernel.tile_rows) return rows;
-  if (rows <= kernel.tiles.rows && kernel.tiles[rows].columns >= std::min<Index>(columns, 4)) return rows;
-  return kernel.tile_rows;
+  if (rows <= kernel.tiles.tallest[std::min<Index>(columns, 4)]) return rows;
+  if (columns >= kernel.tile_columns) return kernel.tile_rows;
+  const Index tallest = kernel.tiles.tallest[columns];
+  return rows >= 2 * tallest ? tallest : (rows / 2 + kernel.lanes - 1) & -Index{kernel.lanes};
 }
 
 /// Calls `emit(function, first_column)` for the one or two lines of tiles that cover a strip, each as wide as the other

@@ -10,6 +10,20 @@
 namespace tilemul::internal {
 namespace {
 
+/// Copies the rows of a triangle into dense slivers, each as far as its diagonal.
+void pack_triangle(const Kernel& kernel, const View& t, TriangleBlock& block, Byte* buffer) {
+  const Index width = kernel.tile_columns;
+  const Index element = size_of(kernel.a_type);
+  // Rows keep their direction in memory, so that the copy is a plain one.
+  const Index across = t.row_stride == -element ? -element : element;
+  Byte* first = across < 0 ? buffer + (width - 1) * element : buffer;
+  const Index next = width * block.size * element;
+  block.t_first = first;
+  block.t = {first + next, next, across, width * element};
+  for (Range rows{0, block.first_rows}; rows.end <= block.size; rows = {rows.end, rows.end + width}, first += next)
+    copy(kernel, t.from(rows.begin, 0), {first, across, block.t.step}, rows.size(), rows.end);
+}
+
 /// Takes the right-hand sides through one diagonal block, a strip at a time.
 void multiply_diagonal(const Kernel& kernel, const TriangularProblem& problem, Range rows, Range columns) {
   const Index element = size_of(problem.type);
@@ -19,8 +33,11 @@ void multiply_diagonal(const Kernel& kernel, const TriangularProblem& problem, R
   Divisor divisors[run_length];
   if (problem.solve && !unit) kernel.invert(t, size, divisors);
   const Index width = kernel.tile_columns;
+  const Index first_rows = (size - 1) % width + 1;
   TriangleBlock block{
-      size, {t.data, width * t.row_stride, t.row_stride, t.column_stride}, unit, t.conjugate, problem.alpha, divisors};
+      size,          first_rows, {t.at(first_rows, 0), width * t.row_stride, t.row_stride, t.column_stride},
+      t.data,        unit,       t.conjugate,
+      problem.alpha, divisors};
 
   constexpr Index local_bytes = run_length * cache_line;
   alignas(cache_line) Byte local[local_bytes];
@@ -35,27 +52,32 @@ void multiply_diagonal(const Kernel& kernel, const TriangularProblem& problem, R
       strip = local;
       widest = kernel.lanes;
     } else if (packs) {
-      block.t = {strip + strip_bytes, width * size * element, element, width * element};
-      for (const Range sliver : split(size, width))
-        copy(kernel, t.from(sliver.begin, 0), {block.t.data + sliver.begin * size * element, element, block.t.step},
-             sliver.size(), sliver.end);
+      pack_triangle(kernel, t, block, strip + strip_bytes);
     }
   }
 
   // Later blocks of a solve were scaled by the product before them.
   const bool scales = problem.solve && rows.begin == 0 && !problem.alpha.is(1);
+  // A short strip that already lies across the lanes is read too few times to repay a copy.
+  const bool in_place = problem.b.column_stride == element && !scales && size <= 64 &&
+                        !conflicts(std::abs(problem.b.row_stride), 2 * size);
   for (Index j = columns.begin; j < columns.end;) {
     const bool wide = widest > kernel.lanes && 2 * (columns.end - j) > widest;
     const Index lanes = wide ? widest : kernel.lanes;
     const Index count = std::min(lanes, columns.end - j);
+    const TriangleFunction apply = (problem.solve ? kernel.solve : kernel.multiply_triangle)[wide ? 1 : 0];
     const View b = problem.b.from(rows.begin, j).transposed();
+    j += count;
+    if (in_place && count == lanes) {
+      apply(block, b.data, b.column_stride);
+      continue;
+    }
     const View packed{strip, element, lanes * element};
     if (count < lanes) std::memset(strip, 0, size * lanes * element);
     copy(kernel, b, packed, count, size);
     if (scales) kernel.fold({{}, problem.alpha, Write::scale}, size * lanes, nullptr, 0, strip, element);
-    (problem.solve ? kernel.solve : kernel.multiply_triangle)[wide ? 1 : 0](block, strip);
+    apply(block, strip, packed.column_stride);
     copy(kernel, packed, b, count, size);
-    j += count;
   }
 }
 

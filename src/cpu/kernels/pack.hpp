@@ -1,60 +1,87 @@
-// Vector copies into slivers. Both functions write exactly the elements that they read, so they also unpack.
+// Vector copies into slivers. Both functions touch exactly the elements that they are given, so they also unpack. A
+// count of rows that fills no whole number of vectors is covered by vectors that overlap, which needs no masks.
 #pragma once
 
 #include "cpu/kernels/transpose.hpp"
 
 namespace tilemul::internal {
 
-template <class V>
-void pack_slivers(const View& from, Index rows, Index depth, const Slivers& to, Index height) {
-  if constexpr (V::bytes > 16)
-    if (V::least(rows, height) <= V::Half::lanes) return pack_slivers<typename V::Half>(from, rows, depth, to, height);
-  // A few columns at a time through all slivers: each is read as one stream, and each sliver gets whole lines.
-  constexpr Index group = 8;
-  const Index source_step = from.column_stride;
-  const Index step = to.step;
-  for (Index p = 0; p < depth; p += group) {
-    const Index columns = V::least(group, depth - p);
-    Byte* sliver = to.data + p * step;
-    for (Index i = 0; i < rows; i += height, sliver += to.next) {
-      const Byte* source = from.data + i * V::element + p * source_step;
-      const Index bytes = V::least(height, rows - i) * V::element;
-      Index done = 0;
-      for (; done + V::bytes <= bytes; done += V::bytes)
+/// `columns` columns of each of `slivers` slivers, which are `bytes` high.
+template <class V, int columns>
+[[gnu::always_inline]] inline void copy_columns(const Byte* from, Index from_step, Index bytes, Index slivers, Byte* to,
+                                                Index step, Index next) {
+  const auto copy = [&](Index at, auto... mask) __attribute__((always_inline)) {
+    typename V::Raw vectors[columns];
 #pragma GCC unroll 8
-        for (Index q = 0; q < group; ++q)
-          if (q < columns) V::store(sliver + done + q * step, V::load(source + done + q * source_step));
-      if (done == bytes) continue;
-      const auto mask = V::first((bytes - done) / V::element);
+    for (int p = 0; p < columns; ++p) vectors[p] = V::load(from + at + p * from_step, mask...);
 #pragma GCC unroll 8
-      for (Index q = 0; q < group; ++q)
-        if (q < columns) V::store(sliver + done + q * step, V::load(source + done + q * source_step, mask), mask);
+    for (int p = 0; p < columns; ++p) V::store(to + at + p * step, vectors[p], mask...);
+  };
+  for (; slivers > 0; --slivers, from += bytes, to += next) {
+    if (V::bytes == 16 && bytes < 16) {
+      copy(0, V::first(bytes / V::element));
+      continue;
     }
+    for (Index at = 0; at < bytes - V::bytes; at += V::bytes) copy(at);
+    copy(bytes - V::bytes);
   }
 }
 
-/// Up to `V::lanes` rows that are contiguous along k, into one vector for each value of k.
-template <class V, bool ragged>
-[[gnu::always_inline]] inline void transpose_rows(const Byte* from, Index row_stride, Index rows, Index depth, Byte* to,
-                                                  Index step) {
-  constexpr int group = Transposed<V>::width;
-  const auto mask = V::first(rows);
-  const auto put = [&](const Transposed<V>& block, Index count) __attribute__((always_inline)) {
-#pragma GCC unroll 8
-    for (int p = 0; p < group; ++p)
-      if (p < count) ragged ? V::store(to + p * step, block[p], mask) : V::store(to + p * step, block[p]);
-  };
-  for (; depth >= group; depth -= group, from += group * V::element, to += group * step)
-    put(ragged ? Transposed<V>(from, row_stride, rows, group) : Transposed<V>(from, row_stride), group);
-  if (depth > 0) put(Transposed<V>(from, row_stride, rows, depth), depth);
+/// A few columns at a time through all slivers: each is read as one stream, and each sliver gets whole lines.
+template <class V>
+void copy_slivers(const Byte* from, Index from_step, Index bytes, Index slivers, Index depth, Byte* to, Index step,
+                  Index next) {
+  if constexpr (V::bytes > 16)
+    if (bytes < V::bytes) return copy_slivers<typename V::Half>(from, from_step, bytes, slivers, depth, to, step, next);
+  constexpr int group = 8;
+  for (; depth >= group; depth -= group, from += group * from_step, to += group * step)
+    copy_columns<V, group>(from, from_step, bytes, slivers, to, step, next);
+  for (; depth > 0; --depth, from += from_step, to += step)
+    copy_columns<V, 1>(from, from_step, bytes, slivers, to, step, next);
 }
 
 template <class V>
-void transpose_vector(const Byte* from, Index row_stride, Index rows, Index depth, Byte* to, Index step) {
+void pack_slivers(const View& from, Index rows, Index depth, const Slivers& to, Index height) {
+  const Index whole = rows <= height ? 0 : rows / height;
+  const Index done = whole * height;
+  if (whole > 0)
+    copy_slivers<V>(from.data, from.column_stride, height * V::element, whole, depth, to.data, to.step, to.next);
+  if (done < rows)
+    copy_slivers<V>(from.data + done * V::element, from.column_stride, (rows - done) * V::element, 1, depth,
+                    to.data + whole * to.next, to.step, 0);
+}
+
+/// Up to `V::lanes` rows that are contiguous along k, into one vector for each value of k.
+template <class V>
+[[gnu::flatten]] void transpose_vector(const Byte* from, Index row_stride, Index rows, Index depth, Byte* to,
+                                       Index step) {
+  using Block = Transposed<V>;
   if constexpr (V::bytes > 16)
     if (rows <= V::Half::lanes) return transpose_vector<typename V::Half>(from, row_stride, rows, depth, to, step);
-  rows == V::lanes ? transpose_rows<V, false>(from, row_stride, V::lanes, depth, to, step)
-                   : transpose_rows<V, true>(from, row_stride, rows, depth, to, step);
+  const auto mask = V::first(rows);
+  const auto whole_groups = [&](const auto& transpose, const auto& store) {
+    for (; depth >= Block::width; depth -= Block::width, from += Block::width * V::element) {
+      const Block block = transpose();
+#pragma GCC unroll 8
+      for (int p = 0; p < Block::width; ++p, to += step) store(block[p]);
+    }
+  };
+  if (rows == V::lanes) {
+    whole_groups([&] { return Block(from, row_stride); }, [&](auto column) { V::store(to, column); });
+  } else if constexpr (V::bytes > 16) {
+    const Index second = rows - V::Half::lanes;
+    whole_groups([&] { return Block(from, row_stride, second); },
+                 [&](auto column) {
+                   V::Half::store(to, V::template half<0>(column));
+                   V::Half::store(to + second * V::element, V::template half<1>(column));
+                 });
+  }
+  for (; depth > 0; depth -= Block::width, from += Block::width * V::element) {
+    const Block block(from, row_stride, rows, V::least(depth, Block::width));
+#pragma GCC unroll 8
+    for (int p = 0; p < Block::width; ++p, to += step)
+      if (p < depth) V::store(to, block[p], mask);
+  }
 }
 
 template <class V>

@@ -6,6 +6,7 @@
 
 #include "cpu/kernels/dots.hpp"
 #include "cpu/kernels/pack.hpp"
+#include "cpu/kernels/stream.hpp"
 #include "cpu/kernels/tile.hpp"
 #include "cpu/kernels/triangle.hpp"
 
@@ -33,6 +34,7 @@ consteval void add_tiles(TileTable& table) {
     const int index = table.rows == 0 ? 0 : table.family_of[table.rows] + 1;
     table.families[index] = family;
     while (table.rows < rows) table.family_of[++table.rows] = index;
+    for (int columns = 1; columns <= width; ++columns) table.tallest[columns] = rows;
   };
   if constexpr (height <= V::Isa::tile_vectors) {
     if constexpr (V::lanes > 1) add(make_family<V, height, true, transposing>(widths), height * V::lanes - 1);
@@ -82,6 +84,10 @@ consteval Kernel make_kernel(Type type) {
   add_tiles_up_to<V, 8>(kernel.tiles);
   add_tiles<V, 1, max_tile_columns / V::parts, true>(kernel.transposing);
   add_tiles<V, 2, 2 / V::parts, true>(kernel.transposing);
+  [&]<int... column>(std::integer_sequence<int, column...>) {
+    ((kernel.streaming[column] = stream_run<V, column + 1>), ...);
+  }
+  (std::make_integer_sequence<int, max_streaming_columns / V::parts>{});
   kernel.pack = pack_slivers<V>;
   kernel.pack_transposing = pack_slivers_transposing<V>;
   kernel.fold = fold_column<V>;

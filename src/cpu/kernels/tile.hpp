@@ -63,11 +63,23 @@ struct Tile {
     const Index a_step = line.a_step;
     const Index b_step = line.b_step;
     const Index b_column = line.b_column;
-    do {
-      step(a, b, b_column);
-      a += a_step;
-      b += b_step;
-    } while (--depth > 0);
+    const auto steps = [&](const auto& prefetch) __attribute__((always_inline)) {
+      do {
+        prefetch();
+        step(a, b, b_column);
+        a += a_step;
+        b += b_step;
+      } while (--depth > 0);
+    };
+    if constexpr (height == V::Isa::tile_vectors && !masked && real_width >= 4) {
+      if (const Index ahead = line.a_ahead; ahead != 0) {
+        return steps([&]() __attribute__((always_inline)) {
+#pragma GCC unroll 4
+          for (Index at = 0; at < height * V::bytes; at += cache_line) __builtin_prefetch(a + ahead + at);
+        });
+      }
+    }
+    steps([] {});
   }
 
   /// The same from an A that is contiguous along k.
@@ -90,7 +102,16 @@ struct Tile {
       a += count * V::element;
       b += count * b_step;
     };
-    for (; depth >= group; depth -= group) steps(group, true);
+    // Rows longer than a run may come from memory. Asking for each a little ahead also covers the ends of its pages.
+    constexpr Index line_depth = cache_line / V::element, distance = 6 * cache_line;
+    const bool prefetches = !masked && line.depth > run_length;
+    for (; depth >= group; depth -= group) {
+      if (prefetches && depth % line_depth < group) {
+#pragma GCC unroll 32
+        for (int i = 0; i < height * V::lanes; ++i) __builtin_prefetch(a + i * a_row + distance);
+      }
+      steps(group, true);
+    }
     if (depth > 0) steps(depth, false);
   }
 
@@ -102,9 +123,12 @@ struct Tile {
     for_each<real_width>([&](int j, int v) { sums[j][v] = load(c + j * (c_column / V::parts), v); });
   }
 
+  [[gnu::always_inline]] void save(Byte* c, Index c_column) const {
+    for_each<real_width>([&](int j, int v) { store(c + j * (c_column / V::parts), v, sums[j][v]); });
+  }
+
   [[gnu::always_inline]] void write(const Update& update, Write how, Byte* c, Index c_column) const {
-    if (how >= Write::sums)
-      return for_each<real_width>([&](int j, int v) { store(c + j * (c_column / V::parts), v, sums[j][v]); });
+    if (how == Write::sums) return save(c, c_column);
     const Factor<V> alpha(update.alpha);
     const Combine<V> combine(update.conjugate_a, update.conjugate_b);
     if (how == Write::replace)
@@ -113,6 +137,13 @@ struct Tile {
     Raw results[width][height];
     for_each<width>([&](int j, int v) { results[j][v] = alpha.fold(sum(combine, j, v), load(c + j * c_column, v)); });
     for_each<width>([&](int j, int v) { store(c + j * c_column, v, results[j][v]); });
+  }
+
+  [[gnu::always_inline]] static void prefetch(const Byte* c, Index c_column) {
+#pragma GCC unroll 1
+    for (int j = 0; j < width; ++j, c += c_column)
+#pragma GCC unroll 8
+      for (Index at = height * V::bytes - 1; at >= 0; at -= cache_line) __builtin_prefetch(c + at);
   }
 
   [[gnu::always_inline]] void scale(const Scalar& beta, Byte* c, Index c_column) const {
@@ -134,26 +165,18 @@ template <class V, int height, int width, bool masked, bool transposing>
     Write how = line.update.write;
     if (how == Write::scale) [[unlikely]]
       tile.scale(line.update.beta, c, line.c_column);
+    if (line.prefetches_c) tile.prefetch(c, line.c_column);
 
     for (Index left = line.depth;;) {
-      how == Write::resume ? tile.resume(c, line.c_column) : tile.clear();
-      for (Index run = V::least(left, run_length); run > 0;) {
-        Index depth = run;
-        if (line.ahead != nullptr) {
-          depth = V::least(run, Lookahead::interval);
-#pragma GCC unroll 3
-          for (Prefetch& operand : line.ahead->operands) operand.step();
-        }
-        if constexpr (transposing) {
-          tile.accumulate_transposing(line, a, b, depth);
-        } else {
-          tile.accumulate(line, a, b, depth);
-        }
-        run -= depth;
+      tile.clear();
+      if constexpr (transposing) {
+        tile.accumulate_transposing(line, a, b, V::least(left, run_length));
+      } else {
+        tile.accumulate(line, a, b, V::least(left, run_length));
       }
       tile.write(line.update, how, c, line.c_column);
       if ((left -= run_length) <= 0) break;
-      if (how < Write::sums) how = Write::add;
+      if (how != Write::sums) how = Write::add;
       c += line.update.run_stride;
     }
 

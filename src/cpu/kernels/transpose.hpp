@@ -14,8 +14,11 @@ class Transposed {
   using Half = typename V::Half;
   static constexpr int width = Half::lanes;
 
-  [[gnu::always_inline]] Transposed(const Byte* from, Index row_stride) {
-    gather([&](int row) __attribute__((always_inline)) { return Half::load(from + row * row_stride); });
+  /// The high halves hold the rows from `second` on.
+  [[gnu::always_inline]] Transposed(const Byte* from, Index row_stride, Index second = width) {
+    gather([&](int row) __attribute__((always_inline)) {
+      return Half::load(from + (row < width ? row : row - width + second) * row_stride);
+    });
   }
 
   /// Reads only the first rows and columns; the rest are 0.

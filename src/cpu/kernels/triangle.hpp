@@ -34,9 +34,9 @@ void invert_diagonal(const View& t, Index size, Divisor* divisors) {
 
 /// `width` rows of a diagonal block, from row `first`, whose elements of T start at `t`.
 template <class V, int height, int width, bool solve>
-[[gnu::flatten]] void triangle_rows(const TriangleBlock& block, const Byte* t, Index first, Byte* strip) {
+[[gnu::flatten, gnu::noinline]] void triangle_rows(const TriangleBlock& block, const Byte* t, Index first, Byte* strip,
+                                                   Index row_bytes) {
   using Raw = typename V::Raw;
-  constexpr Index row_bytes = height * V::bytes;
   const Index across = block.t.across;
   const Index step = block.t.step;
   const bool unit = block.unit;
@@ -79,20 +79,23 @@ template <class V, int height, int width, bool solve>
 }
 
 template <class V, int height, int width, bool solve>
-void triangle_sliver(const TriangleBlock& block, const Byte* t, Index first, Byte* strip) {
+void first_triangle_rows(const TriangleBlock& block, Byte* strip, Index row_bytes) {
   if constexpr (width > 1)
-    if (block.size - first < width) return triangle_sliver<V, height, width - 1, solve>(block, t, first, strip);
-  triangle_rows<V, height, width, solve>(block, t, first, strip);
+    if (block.first_rows < width) return first_triangle_rows<V, height, width - 1, solve>(block, strip, row_bytes);
+  triangle_rows<V, height, width, solve>(block, block.t_first, 0, strip, row_bytes);
 }
 
 /// A solve needs the new rows above each row, and a product the old ones, so they go in opposite directions.
 template <class V, int height, int width, bool solve>
-void triangle_block(const TriangleBlock& block, Byte* strip) {
-  const Index slivers = (block.size + width - 1) / width;
+void triangle_block(const TriangleBlock& block, Byte* strip, Index row_bytes) {
+  const Index slivers = (block.size - block.first_rows) / width;
+  if (solve) first_triangle_rows<V, height, width, solve>(block, strip, row_bytes);
   for (Index i = 0; i < slivers; ++i) {
     const Index sliver = solve ? i : slivers - 1 - i;
-    triangle_sliver<V, height, width, solve>(block, block.t.data + sliver * block.t.next, sliver * width, strip);
+    triangle_rows<V, height, width, solve>(block, block.t.data + sliver * block.t.next,
+                                           block.first_rows + sliver * width, strip, row_bytes);
   }
+  if (!solve) first_triangle_rows<V, height, width, solve>(block, strip, row_bytes);
 }
 
 }  // namespace tilemul::internal

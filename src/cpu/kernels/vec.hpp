@@ -64,6 +64,12 @@ struct Vec {
   }
   [[gnu::always_inline]] static Raw swap_parts(Raw a) { return shuffle<partner>(a, a); }
 
+  /// The low or the high half.
+  template <int which>
+  [[gnu::always_inline]] static auto half(Raw a) {
+    return half<which>(a, std::make_integer_sequence<int, reals / 2>{});
+  }
+
  private:
   using Reals = std::make_integer_sequence<int, reals>;
 
@@ -72,6 +78,10 @@ struct Vec {
   template <int... i>
   [[gnu::always_inline]] static Raw pairs(Real even, Real odd, std::integer_sequence<int, i...> /*reals*/) {
     return Raw{(i % 2 == 0 ? even : odd)...};
+  }
+  template <int which, int... i>
+  [[gnu::always_inline]] static auto half(Raw a, std::integer_sequence<int, i...> /*reals*/) {
+    return __builtin_shufflevector(a, a, (which * reals / 2 + i)...);
   }
   template <auto source, int... i>
   [[gnu::always_inline]] static Raw shuffle(Raw a, Raw b, std::integer_sequence<int, i...> /*reals*/) {
