@@ -36,21 +36,28 @@ void multiply_grid(const Product& product) {
 }
 
 /// Each stage is one panel of B: first the tasks that pack it, then those that multiply by it. Two panels alternate in
-/// memory, so threads that run out of one stage go on to the next.
+/// memory, so threads that run out of one stage go on to the next. Those that run out of the last join its blocks.
 class SharedPanels {
  public:
-  SharedPanels(const Product& product, Byte* panels, Counter* stages_done)
+  struct Progress {
+    Counter stages_done, pieces_taken;
+  };
+
+  SharedPanels(const Product& product, Byte* panels, Progress* progress)
       : product_(product),
         plan_(product.plan),
         panels_(panels),
-        stages_done_(stages_done),
+        progress_(progress),
         packers_(plan_.packs_b ? 2 * plan_.threads : 0),
         blocks_(plan_.grid_rows * plan_.grid_columns),
         depths_(ceil_div(product.problem.k, plan_.block_depth)),
         tasks_(depths_ * ceil_div(product.problem.n, plan_.block_columns) * (packers_ + blocks_)) {}
 
   void work(Byte* buffer) {
-    for (Index task = tickets_.increment(); task < tasks_; task = tickets_.increment()) run(task, buffer);
+    Index task = tickets_.increment();
+    for (; task < tasks_; task = tickets_.increment()) run(task, buffer);
+    const Index joinable = std::min<Index>(blocks_, 2 * Index{plan_.threads});
+    for (Index i = 0; i < joinable; ++i) run(tasks_ - 1 - (task - tasks_ + i) % joinable, buffer);
   }
 
  private:
@@ -82,19 +89,34 @@ class SharedPanels {
       packed_[side].increment();
       return;
     }
-    const bool needed = !block.empty() && !product_.problem.c.stored_rows(block.rows, block.columns).empty();
+    Progress& progress = progress_[index];
+    const bool last = task >= tasks_ - blocks_;
+    const Index width = plan_.tile_columns * ceil_div(block.columns.size() + 1, plan_.tile_columns * last_pieces);
+    const bool needed = !block.empty() && !product_.problem.c.stored_rows(block.rows, block.columns).empty() &&
+                        (!last || (progress.pieces_taken.value() * width < block.columns.size()));
     const Slivers a = needed ? prepare_a(product_, block, buffer) : Slivers{};
     packed_[side].await((stage / 2 + 1) * packers_);
-    stages_done_[index].await(stage);
-    if (needed) multiply_block(product_, block, a, locate_b(product_, block, panel));
-    stages_done_[index].increment();
-    multiplied_[side].increment();
+    progress.stages_done.await(stage);
+    if (!last) {
+      if (needed) multiply_block(product_, block, a, locate_b(product_, block, panel));
+      progress.stages_done.increment();
+      multiplied_[side].increment();
+      return;
+    }
+    for (Block part = block; needed;) {
+      const Range columns = piece(block.columns.size(), width, progress.pieces_taken.increment());
+      if (columns.empty()) return;
+      part.columns = {block.columns.begin + columns.begin, block.columns.begin + columns.end};
+      multiply_block(product_, part, a, locate_b(product_, part, panel));
+    }
   }
+
+  static constexpr Index last_pieces = 16;
 
   const Product& product_;
   const Plan& plan_;
   Byte* panels_;
-  Counter* stages_done_;  // for each block of a stage
+  Progress* progress_;  // for each block of a stage
   Index packers_, blocks_, depths_, tasks_;
   Counter tickets_, packed_[2], multiplied_[2];
 };
@@ -103,10 +125,11 @@ void multiply_shared(const Product& product) {
   const Plan& plan = product.plan;
   const Index buffer_bytes = block_bytes(plan, product.problem.type);
   Byte* panels = plan.packs_b ? scratch(Scratch::panel, 2 * panel_bytes(plan, product.problem.type)) : nullptr;
-  const std::unique_ptr<Counter[]> stages_done(new (std::nothrow) Counter[plan.grid_rows * plan.grid_columns]);
-  if (scratch(Scratch::block, buffer_bytes) == nullptr || (plan.packs_b && panels == nullptr) || !stages_done)
+  using Progress = SharedPanels::Progress;
+  const std::unique_ptr<Progress[]> progress(new (std::nothrow) Progress[plan.grid_rows * plan.grid_columns]);
+  if (scratch(Scratch::block, buffer_bytes) == nullptr || (plan.packs_b && panels == nullptr) || !progress)
     return multiply_serial(product);
-  SharedPanels schedule(product, panels, stages_done.get());
+  SharedPanels schedule(product, panels, progress.get());
   run_team(plan.threads, [&](int /*member*/) {
     if (Byte* buffer = scratch(Scratch::block, buffer_bytes)) schedule.work(buffer);
   });

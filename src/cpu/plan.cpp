@@ -1,5 +1,6 @@
 #include "cpu/plan.hpp"
 
+#include <cmath>
 #include <cstdlib>
 #include <limits>
 
@@ -110,6 +111,12 @@ Plan plan_serial(const Problem& given, const Machine& machine) {
   return best;
 }
 
+/// Where two threads share a column of C, the hardware's prefetching makes each take lines from the other.
+double border_cycles(const Problem& problem, const Plan& plan) {
+  const Index passes = ceil_div(problem.n, plan.grid_columns) * ceil_div(problem.k, plan.block_depth);
+  return plan.grid_rows > 1 ? 200 * static_cast<double>(passes) : 0;
+}
+
 /// The serial plan on each of `rows` x `columns` parts of C.
 Plan plan_grid(Plan plan, const Problem& problem, const Machine& machine, Index rows, Index columns) {
   const Problem own =
@@ -120,27 +127,31 @@ Plan plan_grid(Plan plan, const Problem& problem, const Machine& machine, Index 
   plan.grid_columns = columns;
   choose_tile(plan, own, machine);
   choose_blocks(plan, own, machine, most_private_panel_bytes);
-  plan.cycles = compute_cycles(own, plan, machine) * static_cast<double>(ceil_div(rows * columns, plan.threads));
+  plan.cycles = compute_cycles(own, plan, machine) + border_cycles(problem, plan);
   return plan;
 }
 
+/// Blocks stay as large as the caches allow, and nearly square. Two for each thread keep them from waiting on each
+/// other.
 Plan plan_shared(Plan plan, const Problem& problem, const Machine& machine) {
-  // Enough tasks in a panel for all threads, and enough in all that the last ones are short.
-  const Index panels = ceil_div(problem.k, plan.block_depth) * ceil_div(problem.n, plan.block_columns);
-  const Index tasks = Index{plan.threads} * std::max<Index>(2, 12 / panels);
-  const Index fewest_rows = std::min(plan.block_rows, 2 * plan.tile_rows);
+  const Index tasks = 2 * Index{plan.threads};
+  const auto square = static_cast<Index>(
+      std::sqrt(static_cast<double>(problem.m) * static_cast<double>(plan.block_columns) / static_cast<double>(tasks)));
   plan.schedule = Schedule::shared;
-  plan.block_rows = even_piece(problem.m, std::clamp(problem.m / tasks, fewest_rows, plan.block_rows), plan.tile_rows);
+  plan.block_rows = even_piece(problem.m, std::min(plan.block_rows, 2 * square), plan.tile_rows);
   plan.grid_rows = ceil_div(problem.m, plan.block_rows);
   plan.grid_columns = std::min(ceil_div(tasks, plan.grid_rows), ceil_div(plan.block_columns, plan.tile_columns));
 
   Plan repacking = plan;
   repacking.block_columns = ceil_div(plan.block_columns, plan.grid_columns);
   const Index in_panel = plan.grid_rows * plan.grid_columns;
-  const double task = compute_cycles(problem, repacking, machine) / static_cast<double>(in_panel * panels);
-  plan.cycles =
-      (task + 500) *
-      (static_cast<double>(in_panel * panels) / static_cast<double>(std::min<Index>(plan.threads, in_panel)) + 0.5);
+  const Index panels = ceil_div(problem.k, plan.block_depth) * ceil_div(problem.n, plan.block_columns);
+  // A task takes over its block of C from whichever core had it last.
+  const double moved = static_cast<double>(problem.m) * static_cast<double>(problem.n * size_of(problem.type)) *
+                       static_cast<double>(ceil_div(problem.k, plan.block_depth) - 1);
+  const double work =
+      compute_cycles(problem, repacking, machine) + moved / 32 + static_cast<double>(1000 * in_panel * panels);
+  plan.cycles = work / static_cast<double>(std::min<Index>(plan.threads, in_panel)) + border_cycles(problem, plan) / 2;
   return plan;
 }
 
@@ -169,25 +180,29 @@ Plan plan_parallel(Plan serial, const Problem& problem, const Machine& machine, 
   const double once = memory_cycles(problem, machine.caches, threads);
   double best_time = best.cycles;
   const auto consider = [&](const Plan& plan, double memory, double handicap) {
-    const double time = overlapped(plan.cycles * handicap, memory);
+    const double time = overlapped(plan.cycles, memory) * handicap;
     if (time < best_time) best = plan, best_time = time;
   };
 
   // Cores differ in speed from moment to moment, so a long task with a fixed owner ends late.
-  const double fixed_shares = serial.cycles / threads > 1e6 ? 1.08 : 1;
+  const double fixed_shares = serial.cycles / threads > 1e6 ? 1.04 : 1;
   for (int rows = 1; rows <= threads; ++rows) {
     const int columns = threads / rows;
     if (rows * columns != threads || rows > ceil_div(problem.m, machine.kernel->lanes) || columns > problem.n) continue;
     if (!problem.c.general() && rows > 1) continue;
     Plan plan = plan_grid(serial, problem, machine, rows, columns);
-    if (!problem.c.general()) plan.cycles = std::max(plan.cycles * 0.6, serial.cycles / threads * 1.05);
+    // Parts of a triangle have equal areas, so the narrow ones copy more than their share.
+    if (!problem.c.general()) plan.cycles = std::max(plan.cycles, serial.cycles / threads) * 1.02;
     const Problem own = problem.block(part(problem.m, rows, rows - 1), part(problem.n, columns, columns - 1));
     consider(plan, once * threads * footprint(own) / footprint(problem), fixed_shares);
   }
   if (serial.path != Path::streaming && fixed_shares > 1) consider(plan_shared(serial, problem, machine), once, 1);
   if (problem.k > run_length && problem.n <= most_sums_bytes / sums_column(problem.m, problem.type) &&
-      serial.path != Path::streaming && panel_bytes(serial, problem.type) <= most_sums_bytes)
-    consider(plan_split_k(serial, problem, machine), once, 1);
+      serial.path != Path::streaming && panel_bytes(serial, problem.type) <= most_sums_bytes) {
+    // Short tasks cut rows that run along k into pieces that memory delivers slowly.
+    const Plan plan = plan_split_k(serial, problem, machine);
+    consider(plan, once, 1.02 + 1024 / static_cast<double>(plan.task_depth * size_of(problem.type)));
+  }
   best.cycles += team_cycles(threads);
   return best;
 }

@@ -123,8 +123,11 @@ void multiply_triangular(const TriangularProblem& given) {
   if (problem.m > run_length && problem.n < Index{threads} * run_length / 2)
     return multiply_blocks(kernel, problem, {0, problem.n}, threads);
   const Index unit = problem.n >= 4 * Index{threads} * kernel.tile_rows ? kernel.tile_rows : kernel.lanes;
-  parallel_for(threads, threads, [&](Index task) {
-    const Range columns = part(problem.n, threads, task, unit);
+  // A small triangle costs a task little to set up, so threads can even out their shares.
+  const Index each =
+      threads > 1 && problem.m <= run_length / 2 ? std::clamp<Index>(problem.n / (8 * unit * threads), 1, 8) : 1;
+  parallel_for(each * threads, threads, [&](Index task) {
+    const Range columns = part(problem.n, each * threads, task, unit);
     if (!columns.empty()) multiply_blocks(kernel, problem, columns, 1);
   });
 }
