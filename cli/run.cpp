@@ -1,5 +1,6 @@
 #include "run.hpp"
 
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -100,6 +101,7 @@ int supervise(const std::vector<std::string>& program) {
 
   const pid_t child = require(fork(), "cannot start a process");
   if (child == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);  // the one signal that cannot be passed on
     std::signal(SIGCHLD, on_child);
     sigprocmask(SIG_SETMASK, &original, nullptr);
     _exit(become(program));

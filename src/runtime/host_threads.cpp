@@ -56,7 +56,7 @@ bool follow_mkl(void* library) {
 }
 
 bool follow_file(const char* path) {
-  if (std::strstr(path, "openblas") == nullptr && std::strstr(path, "libmkl_rt") == nullptr) return false;
+  if (std::strstr(path, "openblas") == nullptr && std::strstr(path, "libmkl_") == nullptr) return false;
   void* library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
   if (library == nullptr) return false;
   const bool followed = follow_openblas(library) || follow_mkl(library);

@@ -56,6 +56,17 @@ def test_passes_on_signals(cli, flags, number):
 
 
 @both_ways
+def test_killing_the_command_kills_the_program(cli, flags):
+    command = [cli.path, "run", *flags, "--", "sh", "-c", "echo ready; read line; echo survived"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.kill()
+        process.wait()
+        process.stdin.close()
+        assert process.stdout.read() == b""
+
+
+@both_ways
 def test_fails_to_start_a_program_as_a_shell_does(cli, flags, tmp_path):
     assert "cannot run no-such-program" in cli("run", *flags, "--", "no-such-program", status=127).stderr
     assert "Permission denied" in cli("run", *flags, "--", tmp_path, status=126).stderr

@@ -109,6 +109,17 @@ def test_scipys_blas_arrives(run, source):
 
 
 @pytest.mark.hosts
+def test_scipys_cholesky_arrives_through_the_reference_lapack(run, source):
+    script = """
+        from scipy import linalg
+        a = np.eye(300) + 1
+        upper = linalg.cholesky(a)
+        assert np.allclose(np.einsum("ji,jk", upper, upper), a)
+    """
+    assert routines(run(script, "--lapack")) == (set() if source == "pypi" else {"dgemm", "dsyrk", "dtrsm"})
+
+
+@pytest.mark.hosts
 def test_scikit_learns_products_arrive_from_its_openmp_threads(run, source):
     done = run("""
         from sklearn.cluster import KMeans
