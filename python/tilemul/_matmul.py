@@ -1,6 +1,7 @@
 """numpy.matmul's rules for types and shapes. The extension takes it from there."""
 
 import operator
+from itertools import zip_longest
 from typing import Any, Protocol, TypeVar, overload
 
 import numpy as np
@@ -127,12 +128,13 @@ def _shape_error(a: Shape, b: Shape, cause: str) -> ValueError:
 
 
 def _broadcast(first: Shape, second: Shape) -> Shape | None:
-    if first == second or not first or not second:  # saves microseconds, which small products notice
+    """As numpy.broadcast_shapes, which takes microseconds and stops at 32 axes."""
+    if first == second or not first or not second:
         return first or second
-    try:
-        return np.broadcast_shapes(first, second)
-    except ValueError:
+    pairs = list(zip_longest(reversed(first), reversed(second), fillvalue=1))
+    if any(x != y and 1 not in (x, y) for x, y in pairs):
         return None
+    return tuple(y if x == 1 else x for x, y in reversed(pairs))
 
 
 def _thread_limit(threads: int) -> int:

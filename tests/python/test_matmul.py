@@ -85,6 +85,12 @@ def test_stacks_broadcast_with_any_strides(random, dtype):
         assert_array_equal(out, expected)
 
 
+def test_stacks_may_have_as_many_axes_as_numpy_allows(random):
+    ones = (1,) * (59 if np.__version__ >= "2" else 27)
+    a, b = whole_numbers(random, (2, *ones, 1, 2, 3)), whole_numbers(random, (4, 3, 2))
+    assert_same(tilemul.matmul(a, b), a @ b)
+
+
 def test_types_promote_as_in_numpy(random):
     types = [np.bool_, np.int8, np.uint16, np.int32, np.int64, np.float16, np.longdouble, ">f4", ">c16", *TYPES]
     for left, right in itertools.product(types, repeat=2):
