@@ -2,7 +2,7 @@
 """Test the cost model: how often is the prediction of `tilemul explain` within 25% of the measurement?
 
 Options that this script does not know, such as --class and --shapes, choose the shapes as for `tilemul bench`.
-Those that are not a plain gemm are left out.
+A gemv counts as a product with one column; other routines, which `explain` does not take, are left out.
 """
 
 import argparse
@@ -23,9 +23,10 @@ def main() -> int:
     errors = []
     for line in subprocess.check_output([options.tilemul, "bench", "--list", *selection], text=True).splitlines():
         _, routine, flags, *sizes = line.split()
-        if routine[1:] != "gemm" or any("=" in word for word in sizes):
+        if routine[1:] not in ("gemm", "gemv") or any("=" in word for word in sizes):
             continue
-        command = [options.tilemul, "explain", *sizes, "--type", routine[0], "--trans", flags[:2]]
+        trans = flags.rstrip("+").ljust(2, "N")
+        command = [options.tilemul, "explain", *sizes, "--type", routine[0], "--trans", trans]
         command += ["--threads", options.threads, "--json", *(["--update"] if flags.endswith("+") else [])]
         times = json.loads(subprocess.check_output(command))
         errors.append(times["predicted_seconds"] / times["measured_seconds"] - 1)
