@@ -22,15 +22,17 @@ add_library(tilemul_objects OBJECT
   cpu/block.cpp cpu/cost.cpp cpu/dots.cpp cpu/multiply.cpp cpu/pack.cpp cpu/parallel.cpp cpu/plan.cpp cpu/prepared.cpp
   cpu/roofline.cpp cpu/select.cpp cpu/serial.cpp cpu/small.cpp cpu/triangular.cpp
   runtime/executor.cpp runtime/machine.cpp runtime/pool.cpp runtime/scratch.cpp runtime/settings.cpp)
+# GCC's scheduler moves all of a step's loads to its start, and then spills the sums to make room.
+set(source_order $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns> $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns2>)
 tilemul_kernel(portable.cpp)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   tilemul_kernel(x86/avx2.cpp -mavx2 -mfma)
   tilemul_kernel(x86/avx512.cpp -mavx512f -mavx512vl -mavx512dq -mfma)
 elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL ppc64le)
-  tilemul_kernel(power/vsx.cpp -mcpu=power8 -mtune=power9)
-  tilemul_kernel(power/mma.cpp -mcpu=power10)
+  tilemul_kernel(power/vsx.cpp -mcpu=power8 -mtune=power9 ${source_order})
+  tilemul_kernel(power/mma.cpp -mcpu=power10 ${source_order})
 elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
-  tilemul_kernel(arm/neon.cpp)
+  tilemul_kernel(arm/neon.cpp ${source_order})
 endif()
 
 find_package(Threads REQUIRED)

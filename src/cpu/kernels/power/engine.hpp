@@ -1,0 +1,110 @@
+// What the two POWER engines share. Each sums one run of a tile of 4 vectors by 8 real columns from packed slivers, and
+// leaves the sums laid out as the generic tile has them, so that the write-back is the generic one.
+#pragma once
+
+#include <type_traits>
+
+#include "cpu/kernels/tile.hpp"
+
+namespace tilemul::internal {
+
+inline constexpr int engine_height = 4, engine_width = 8;
+
+/// Between values of k in the packed slivers.
+inline constexpr Index engine_a_step = engine_height * 16;
+template <class Real>
+inline constexpr Index engine_b_step = engine_width * sizeof(Real);
+
+/// Stores engine_width columns of engine_height vectors.
+using SumRun = void (*)(const Byte* a, const Byte* b, Index depth, void* sums);
+
+// A `Sums` type holds a tile's sums in registers. Its `Step` is the operands of one value of k; `load(step, v, a, b)`
+// loads a quarter of them, and `add(step, v)` multiplies vector v of A.
+
+/// A loop whose index is a constant, so that the arrays that it walks become registers.
+template <int count, class Visit>
+[[gnu::always_inline]] inline void repeat(const Visit& visit) {
+  if constexpr (count > 0) {
+    repeat<count - 1>(visit);
+    visit(std::integral_constant<int, count - 1>{});
+  }
+}
+
+template <class Sums>
+[[gnu::always_inline]] inline void add_steps(Sums& sums, const Byte*& a, const Byte*& b, Index depth) {
+  for (; depth > 0; --depth, a += engine_a_step, b += engine_b_step<typename Sums::Real>) {
+    typename Sums::Step step;
+    repeat<engine_height>([&](auto v) { Sums::load(step, v, a, b); });
+    repeat<engine_height>([&](auto v) { sums.add(step, v); });
+  }
+}
+
+/// The same, with the loads `ahead` steps early and spread among the arithmetic. Nothing is read beyond the run.
+template <int ahead, int unroll, class Sums>
+[[gnu::always_inline]] inline void add_steps_pipelined(Sums& sums, const Byte* a, const Byte* b, Index depth) {
+  constexpr int slots = ahead + 1;
+  static_assert(unroll % slots == 0);
+  const auto advance = [&] {
+    a += engine_a_step;
+    b += engine_b_step<typename Sums::Real>;
+  };
+  Index rounds = (depth - ahead) / unroll;
+  const Index plain = rounds > 0 ? depth - ahead - rounds * unroll : depth;
+  add_steps(sums, a, b, plain);
+  if (rounds > 0) {
+    typename Sums::Step ring[slots];
+    repeat<ahead>([&](auto p) {
+      repeat<engine_height>([&](auto v) { Sums::load(ring[p], v, a, b); });
+      advance();
+    });
+    for (; rounds > 0; --rounds)
+      repeat<unroll>([&](auto p) {
+        repeat<engine_height>([&](auto v) {
+          sums.add(ring[p % slots], v);
+          Sums::load(ring[(p + ahead) % slots], v, a, b);
+        });
+        advance();
+      });
+    repeat<ahead>([&](auto p) { repeat<engine_height>([&](auto v) { sums.add(ring[p], v); }); });
+  }
+}
+
+template <class V, class AnyTile>
+[[gnu::always_inline]] inline void write_tile(const AnyTile& tile, const Line& line, Write how, Byte* c) {
+  if (how == Write::scale) tile.scale(line.update.beta, c, line.c_column);
+  tile.write(line.update, how, c, line.c_column);
+}
+
+/// Writes the first rows and columns of a tile, a vector at a time.
+template <class V, class WholeTile>
+void write_edge(const WholeTile& tile, const Line& line, Index columns, Write how, Byte* c) {
+  for (Index j = 0; j < columns; ++j)
+    for (Index v = 0; v * V::lanes < line.rows; ++v) {
+      Tile<V, 1, 1, true> piece;
+      piece.mask = V::first(V::least(line.rows - v * V::lanes, V::lanes));
+      for (int part = 0; part < V::parts; ++part) piece.sums[part][0] = tile.sums[j * V::parts + part][v];
+      write_tile<V>(piece, line, how, c + j * line.c_column + v * V::bytes);
+    }
+}
+
+template <class V>
+[[gnu::always_inline]] inline bool is_whole(const Line& line, Index columns) {
+  return line.rows == engine_height * V::lanes && columns * V::parts == engine_width;
+}
+
+template <class V>
+void multiply_line(SumRun sum_run, const Line& line, Index columns, const Byte* a, const Byte* b, Byte* c) {
+  Tile<V, engine_height, engine_width / V::parts> tile;
+  for (Index t = 0; t < line.count; ++t, a += line.a_next, b += line.b_next, c += line.c_next) {
+    Write how = line.update.write;
+    Byte* to = c;
+    if (line.prefetches_c) tile.prefetch(c, line.c_column);
+    for (Index p = 0; p < line.depth; p += run_length, to += line.update.run_stride) {
+      sum_run(a + p * line.a_step, b + p * line.b_step, V::least(run_length, line.depth - p), tile.sums);
+      is_whole<V>(line, columns) ? write_tile<V>(tile, line, how, to) : write_edge<V>(tile, line, columns, how, to);
+      if (how < Write::sums) how = Write::add;
+    }
+  }
+}
+
+}  // namespace tilemul::internal
