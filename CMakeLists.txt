@@ -27,6 +27,7 @@ endif()
 
 add_subdirectory(src)
 include(cmake/install.cmake)
+add_subdirectory(cli/selftest EXCLUDE_FROM_ALL)
 if(TILEMUL_BUILD_COMMAND)
   add_subdirectory(cli)
 endif()

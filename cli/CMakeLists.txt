@@ -18,7 +18,7 @@ target_link_libraries(tilemul_run PUBLIC tilemul ${CMAKE_DL_LIBS})
 
 # Optimising what runs once would only cost build time.
 set_source_files_properties(basic_main.cpp bench.cpp bench/catalogue.cpp bench/contender.cpp bench/shape.cpp info.cpp
-  json.cpp library.cpp main.cpp report.cpp run.cpp PROPERTIES COMPILE_OPTIONS -O0)
+  json.cpp library.cpp main.cpp report.cpp run.cpp selftest.cpp PROPERTIES COMPILE_OPTIONS -O0)
 set_source_files_properties(bench/worker.cpp explain.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 # All three are used as headers alone, so that the command runs on machines that lack them.
@@ -50,9 +50,11 @@ add_executable(tilemul_command
   json.cpp
   main.cpp
   multiply.cpp
+  selftest.cpp
 )
 target_link_libraries(tilemul_command PRIVATE
-  tilemul tilemul_files tilemul_shapes CLI11::CLI11 fmt::fmt-header-only nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+  tilemul tilemul_files tilemul_selftest tilemul_shapes
+  CLI11::CLI11 fmt::fmt-header-only nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 add_command(tilemul_command bin)
 
 # Not linked with tilemul, whose BLAS names would otherwise take over a peer's calls to itself.

@@ -13,6 +13,7 @@
 #include "json.hpp"
 #include "multiply.hpp"
 #include "run.hpp"
+#include "selftest.hpp"
 #include "status.hpp"
 #include "tilemul/tilemul.hpp"
 
@@ -157,6 +158,12 @@ void add_multiply(CLI::App& app, int& status) {
       ->check(CLI::Range(0, INT32_MAX));
 }
 
+void add_selftest(CLI::App& app, int& status) {
+  auto [command, options] =
+      subcommand(app, "selftest", "Check the bits of each instruction set on this machine", run_selftest, status);
+  command.add_option("--isa", options.isa, "Only this instruction set");
+}
+
 int dispatch(int argc, char** argv) {
   // What follows "--" belongs to the program being run, and the parser must not reinterpret it.
   char** const dashes = std::find(argv, argv + argc, std::string("--"));
@@ -172,6 +179,7 @@ int dispatch(int argc, char** argv) {
   add_bench(app, status);
   add_explain(app, status);
   add_multiply(app, status);
+  add_selftest(app, status);
   try {
     app.parse(runs_program ? static_cast<int>(dashes - argv) : argc, argv);
   } catch (const CLI::ParseError& error) {
