@@ -10,50 +10,127 @@ else()
 endif()
 find_package(Threads REQUIRED)
 
-add_library(test_support STATIC support/blas_call.cpp support/call.cpp support/main.cpp support/operand.cpp
-                                support/spec.cpp ../cli/selftest/reference.cpp)
-target_include_directories(test_support PUBLIC support ../cli/selftest ../include)
-target_compile_features(test_support PUBLIC cxx_std_20)
-target_compile_options(test_support PRIVATE -O2 PUBLIC -ffp-contract=off -Wno-missing-field-initializers)
-target_link_libraries(test_support PUBLIC GTest::gtest Threads::Threads ${CMAKE_DL_LIBS})
-
-# The time goes into the support library, so the tests themselves are not worth optimising.
-function(add_test_program name library)
-  add_executable(${name} ${ARGN})
-  target_link_libraries(${name} PRIVATE test_support ${library})
-  target_compile_options(${name} PRIVATE -O0)
-  set_target_properties(${name} PROPERTIES ENABLE_EXPORTS ON)
-endfunction()
-
-# add_suite(NAME COMMAND ... [SETTINGS VARIABLE=value ...]) runs with no other setting from the user's environment.
-function(add_suite name)
-  cmake_parse_arguments(PARSE_ARGV 1 suite "" "" "COMMAND;SETTINGS")
-  set(changes TILEMUL_ISA TILEMUL_NUM_THREADS OMP_NUM_THREADS TILEMUL_BATCH_INVARIANT TILEMUL_PIN TILEMUL_VERBOSE)
-  list(TRANSFORM changes APPEND "=unset:")
-  list(TRANSFORM suite_SETTINGS REPLACE "=" "=set:")
-  add_test(NAME ${name} COMMAND ${suite_COMMAND} --gtest_brief=1)
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT_MODIFICATION "${changes};${suite_SETTINGS}" LABELS library)
-endfunction()
-
-add_test_program(library_tests tilemul api/api_test.cpp api/bits_test.cpp api/memory_test.cpp blas/blas_test.cpp
-                 runtime/executor_test.cpp runtime/threads_test.cpp)
-
-foreach(isa IN ITEMS avx512 avx2 portable)
-  add_suite(library.${isa} COMMAND library_tests SETTINGS TILEMUL_ISA=${isa} TILEMUL_TEST_EXPECTED_ISA=${isa})
-  set_tests_properties(library.${isa} PROPERTIES SKIP_RETURN_CODE 77)
-endforeach()
-add_suite(library.batch_invariant COMMAND library_tests --gtest_filter=*emv*:Kernel.* SETTINGS TILEMUL_BATCH_INVARIANT=1)
-
-add_test_program(process_tests tilemul runtime/process_test.cpp)
-add_suite(library.process COMMAND process_tests)
-
-add_executable(unload runtime/unload.cpp)
-target_include_directories(unload PRIVATE ../include)
-target_compile_features(unload PRIVATE cxx_std_20)
-target_link_libraries(unload PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
-add_test(NAME library.unload COMMAND unload $<TARGET_FILE:tilemul>)
-
 if(TARGET tilemul_files)
   add_subdirectory(files)
 endif()
 add_subdirectory(python)
+
+# Only the code that fills and compares matrices is worth optimising.
+add_compile_options(-O0 -ffp-contract=off -Wno-missing-field-initializers -Wno-psabi)
+set(hot_sources support/call.cpp support/operand.cpp)
+set_source_files_properties(${hot_sources} PROPERTIES
+  COMPILE_OPTIONS $<IF:$<BOOL:${TILEMUL_SANITIZE}>,-Og,-O1> SKIP_UNITY_BUILD_INCLUSION ON)
+if(CMAKE_CROSSCOMPILING OR TILEMUL_SANITIZE)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
+set(CMAKE_ENABLE_EXPORTS ON)
+
+add_library(test_support STATIC ${hot_sources} support/blas_call.cpp support/spec.cpp)
+target_include_directories(test_support PUBLIC support)
+target_link_libraries(test_support PUBLIC tilemul_selftest GTest::gtest Threads::Threads ${CMAKE_DL_LIBS})
+add_library(test_main STATIC support/main.cpp)
+target_link_libraries(test_main PUBLIC test_support)
+
+# What users can see, through the shared library.
+add_library(public_cases OBJECT api/api_test.cpp api/bits_test.cpp api/digest_test.cpp api/memory_test.cpp
+                                blas/blas_test.cpp runtime/executor_test.cpp runtime/threads_test.cpp)
+target_link_libraries(public_cases PUBLIC test_main)
+add_executable(library_tests)
+target_link_libraries(library_tests PRIVATE public_cases tilemul)
+
+# What they cannot, through its objects.
+add_library(internal_cases OBJECT cpu/loops_test.cpp cpu/plan_test.cpp runtime/machine_test.cpp)
+target_include_directories(internal_cases PRIVATE ../src)
+target_link_libraries(internal_cases PUBLIC test_main)
+add_executable(internal_tests)
+target_link_libraries(internal_tests PRIVATE internal_cases tilemul_objects)
+
+# add_suite(NAME PROGRAM [FILTER pattern] [ISA set] [CPU model] [EXPECT set] [EFFORT share] [SETTINGS NAME=value ...])
+# runs free of the user's settings. ISA asks the library for an instruction set, and CPU has QEMU imitate a model.
+function(add_suite name program)
+  cmake_parse_arguments(PARSE_ARGV 2 suite "" "FILTER;ISA;CPU;EXPECT;EFFORT" SETTINGS)
+  set(command ${program} --gtest_brief=1)
+  if(suite_CPU AND NOT CMAKE_CROSSCOMPILING)
+    set(command qemu-${CMAKE_SYSTEM_PROCESSOR} $<TARGET_FILE:${program}> --gtest_brief=1)
+  endif()
+  if(suite_FILTER)
+    list(APPEND command --gtest_filter=${suite_FILTER})
+  endif()
+  add_test(NAME ${name} COMMAND ${command})
+  set(changes TILEMUL_NUM_THREADS OMP_NUM_THREADS TILEMUL_BATCH_INVARIANT TILEMUL_PIN TILEMUL_VERBOSE)
+  list(TRANSFORM changes APPEND "=unset:")
+  set(arguments ISA CPU EXPECT EFFORT)
+  set(variables TILEMUL_ISA QEMU_CPU TILEMUL_TEST_EXPECTED_ISA TILEMUL_TEST_EFFORT)
+  foreach(argument variable IN ZIP_LISTS arguments variables)
+    if(suite_${argument})
+      list(APPEND changes ${variable}=set:${suite_${argument}})
+    elseif(NOT argument STREQUAL EFFORT)
+      list(APPEND changes ${variable}=unset:)
+    endif()
+  endforeach()
+  list(TRANSFORM suite_SETTINGS REPLACE "=" "=set:")
+  list(APPEND changes ${suite_SETTINGS})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT_MODIFICATION "${changes}" LABELS library SKIP_RETURN_CODE 77)
+endfunction()
+
+# Both programs, on one instruction set.
+function(add_suites name)
+  add_suite(library.${name} library_tests ${ARGN})
+  add_suite(loops.${name} internal_tests FILTER EveryKindOfPlan.* ${ARGN})
+endfunction()
+
+add_suite(internal internal_tests FILTER -EveryKindOfPlan.* EFFORT $<IF:$<BOOL:${CMAKE_CROSSCOMPILING}>,0.1,1>)
+add_suite(library.batch_invariant library_tests FILTER *emv*:Kernel.* EFFORT 0.1 SETTINGS TILEMUL_BATCH_INVARIANT=1)
+
+if(CMAKE_CROSSCOMPILING)
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL ppc64le)
+    add_suites(power10 CPU power10 EXPECT mma EFFORT 0.02)
+    add_suites(power9 CPU power9 EXPECT vsx EFFORT 0.02)
+    add_suite(library.power8 library_tests CPU power8 EXPECT vsx FILTER Kernel.*:Digest.*)
+  else()
+    add_suites(cortex-a72 CPU cortex-a72 EXPECT neon EFFORT 0.02)
+  endif()
+  add_suite(library.portable library_tests ISA portable EXPECT portable FILTER Kernel.*:Digest.*)
+  return()  # QEMU imitates neither resource limits nor a fork among threads
+endif()
+
+get_target_property(instruction_sets tilemul_objects INSTRUCTION_SETS)
+foreach(isa IN LISTS instruction_sets)
+  if(TILEMUL_SANITIZE AND isa STREQUAL portable)
+    add_suite(library.portable library_tests ISA portable EXPECT portable FILTER Kernel.*:EveryEdge.*)
+  elseif(TILEMUL_SANITIZE OR isa STREQUAL portable)
+    add_suites(${isa} ISA ${isa} EXPECT ${isa} EFFORT 0.2)
+  else()
+    add_suites(${isa} ISA ${isa} EXPECT ${isa})
+  endif()
+endforeach()
+if(TILEMUL_SANITIZE)
+  return()  # the rest counts threads and memory, of which a sanitizer has its own
+endif()
+
+add_executable(process_tests runtime/process_test.cpp)
+target_link_libraries(process_tests PRIVATE test_main tilemul)
+add_suite(process process_tests)
+
+add_executable(unload runtime/unload.cpp)
+target_include_directories(unload PRIVATE ../include)
+target_link_libraries(unload PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+add_test(NAME unload COMMAND unload $<TARGET_FILE:tilemul>)
+
+if(TARGET tilemul_command)
+  add_pytest(api)
+endif()
+
+if(avx2 IN_LIST instruction_sets)
+  add_suite(library.unknown_cpu library_tests FILTER Kernel.* EXPECT avx2
+            CPU max,vendor=HygonGenuine,family=42,model=250,-avx512f)
+  add_suite(library.no_avx_state library_tests FILTER Kernel.* EXPECT portable CPU max,-xsave)
+
+  find_path(SIMDE_INCLUDE_DIR simde/x86/avx512.h REQUIRED)
+  add_executable(simde_tests cpu/avx512_simde.cpp
+    "$<FILTER:$<TARGET_OBJECTS:tilemul_objects>,EXCLUDE,/cpu/(kernels/|select)>")
+  target_include_directories(simde_tests PRIVATE ../src SYSTEM ${SIMDE_INCLUDE_DIR})
+  target_compile_options(simde_tests PRIVATE -mavx2 -mfma -fno-exceptions)
+  target_link_libraries(simde_tests PRIVATE public_cases internal_cases)
+  add_suite(library.avx512_simde simde_tests ISA avx512 EXPECT avx512 EFFORT 0.1)
+endif()

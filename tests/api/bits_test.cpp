@@ -7,9 +7,14 @@
 #include <cstring>
 #include <limits>
 
+#if defined(__x86_64__)
+#include <xmmintrin.h>
+#endif
+
 #include "call.hpp"
 #include "matchers.hpp"
 #include "reference.hpp"
+#include "tilemul/view.hpp"
 
 namespace tilemul::test {
 namespace {
@@ -33,6 +38,40 @@ INSTANTIATE_TEST_SUITE_P(, RandomCalls,
                          [](const auto& test) {
                            return name(std::get<Routine>(test.param)) + '_' + name(std::get<Shapes>(test.param));
                          });
+
+/// One element of a real product, as the first program in docs/arithmetic.md has it.
+template <class T>
+T element(T alpha, const View<const T>& a, const View<const T>& b, T beta, T c, Index i, Index j) {
+  c = beta == 0 ? 0 : beta * c;
+  for (Index run = 0; run < a.columns() && alpha != 0; run += 256) {
+    T s = 0;
+    for (Index p = run; p < std::min(run + 256, a.columns()); ++p) s = std::fma(a(i, p), b(p, j), s);
+    c = std::fma(alpha, s, c);
+  }
+  return c;
+}
+
+template <class T>
+void run_ten_lines(const Call& call) {
+  const auto view = [](const tilemul_matrix& raw) {
+    return View<T>(static_cast<T*>(raw.data), raw.rows, raw.columns, raw.row_stride, raw.column_stride);
+  };
+  const View<T> c = view(call.c);
+  for (Index i = 0; i < c.rows(); ++i)
+    for (Index j = 0; j < c.columns(); ++j)
+      c(i, j) = element<T>(call.spec.alpha.real(), view(call.a), view(call.b), call.spec.beta.real(), c(i, j), i, j);
+}
+
+TEST(RealProducts, HaveTheBitsOfTenLines) {
+  for (const Shapes shapes : {Shapes::tiny, Shapes::edges, Shapes::runs})
+    for_random_specs(Routine::gemm, shapes, 1e7, [](Spec spec) {
+      spec.type = is_single(spec.type) ? TILEMUL_FLOAT32 : TILEMUL_FLOAT64;
+      const Call call(spec);
+      const auto ten_lines = is_single(spec.type) ? run_ten_lines<float> : run_ten_lines<double>;
+      EXPECT_TRUE(passes(call.check(call.result_of([&] { ten_lines(call); }), [&] { call.run(); })));
+      return !HasFailure();
+    });
+}
 
 TEST(Kernel, IsTheOneThatThisRunIsFor) {
   tilemul_info info{};
@@ -297,6 +336,20 @@ TEST(RoundingMode, ReachesEveryThread) {
         return !HasFailure();
       });
 }
+
+#if defined(__x86_64__)
+TEST(FlushToZero, ReachesEveryThread) {
+  const Call call({.m = 200, .n = 200, .k = 100, .values = Values::underflow, .dense = true});
+  const Bytes gradual = call.result_of([&] { call.run(7); });
+  _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_ON);
+  const Bytes flushed = call.result_of([&] { call.run(1); });
+  const std::string failure = call.check(flushed, [&] { call.run(7); });
+  _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_OFF);
+  EXPECT_TRUE(passes(failure));
+  EXPECT_NE(flushed, gradual);
+  EXPECT_TRUE(passes(call.check(gradual, [&] { call.run(7); })));
+}
+#endif
 
 }  // namespace
 }  // namespace tilemul::test

@@ -48,11 +48,10 @@ TEST(Memory, OneTermWithALongLeadingDimensionStaysInsideItsOperands) {
 
 TEST(HugeOffsets, ThirtyTwoBitArgumentsReachBeyondThirtyTwoBits) {
   for (const auto& [m, n, k] : {std::array<Index, 3>{19, 18, 17}, {37, 2, 35}})
-    for_every_routine({.m = m, .n = n, .k = k, .count = 2, .alpha = 2, .beta = 3, .dense = true},
-                      [](Spec spec) {
-                        if (is_blas(spec.interface)) spec.count = 1;  // its batches may not interleave
-                        EXPECT_TRUE(passes(check_spread(Call(spec), (Index{1} << 28) + 1)));
-                      });
+    for_every_routine({.m = m, .n = n, .k = k, .count = 2, .alpha = 2, .beta = 3, .dense = true}, [](Spec spec) {
+      if (is_blas(spec.interface)) spec.count = 1;  // its batches may not interleave
+      EXPECT_TRUE(passes(check_spread(Call(spec), (Index{1} << 28) + 1)));
+    });
 }
 
 TEST(HugeOffsets, ABatchStrideMayExceedThirtyTwoBits) {

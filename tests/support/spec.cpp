@@ -12,10 +12,6 @@ double number_from(const char* variable, double fallback) {
   return text != nullptr ? std::stod(text) : fallback;
 }
 
-Random seeded(int stream) {
-  return Random(static_cast<std::uint64_t>(number_from("TILEMUL_TEST_SEED", 0)) << 16 | stream);
-}
-
 std::string& current() {
   static std::string description;
   return description;
@@ -190,6 +186,10 @@ void for_every_routine(const Spec& base, const std::function<void(Spec)>& visit)
         visit(spec);
       }
   current().clear();
+}
+
+Random seeded(int stream) {
+  return Random(static_cast<std::uint64_t>(number_from("TILEMUL_TEST_SEED", 0)) << 16 | stream);
 }
 
 double effort() { return number_from("TILEMUL_TEST_EFFORT", 1); }

@@ -81,7 +81,10 @@ void for_random_specs(Routine routine, Shapes shapes, double budget, const std::
 /// Visits `base` with each routine, type and interface that go together, and random flags.
 void for_every_routine(const Spec& base, const std::function<void(Spec)>& visit);
 
-/// TILEMUL_TEST_EFFORT, or 1. Emulators and sanitizers run with less; a long hunt also changes TILEMUL_TEST_SEED.
+/// One of the streams of TILEMUL_TEST_SEED, which a long hunt for faults changes.
+Random seeded(int stream);
+
+/// TILEMUL_TEST_EFFORT, or 1. Emulators and sanitizers run with less.
 double effort();
 
 /// The call that is being visited, for a crash report.

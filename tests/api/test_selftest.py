@@ -1,0 +1,45 @@
+"""tilemul selftest."""
+
+import re
+
+# Stands before the library's trsm, and spoils the last bit of one element.
+FAULTY_TRSM = """
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <tilemul/tilemul.h>
+
+tilemul_status tilemul_trsm(const void* alpha, const tilemul_matrix* a, const tilemul_matrix* b,
+                            const tilemul_options* options) {
+  if (getenv("CRASH")) raise(SIGILL);
+  tilemul_status status = ((__typeof__(&tilemul_trsm))dlsym(RTLD_NEXT, "tilemul_trsm"))(alpha, a, b, options);
+  if (b->type == TILEMUL_FLOAT64 && options->threads > 1) *(char*)b->data ^= 1;
+  return status;
+}
+"""
+
+
+def test_every_instruction_set_passes_with_one_digest(cli):
+    rows = re.findall(r"^(\w+) .* digest (\w{16}): ok$", cli("selftest").stdout, re.MULTILINE)
+    assert [isa for isa, _ in rows] == cli.json("info")["supported_isas"]
+    assert len({digest for _, digest in rows}) == 1
+
+
+def test_an_unknown_instruction_set_is_refused_with_the_choices(cli):
+    done = cli("selftest", "--isa", "abacus", status=2)
+    assert "abacus" in done.stderr
+    assert "portable" in done.stderr
+    assert done.stdout == ""
+
+
+def test_one_wrong_bit_or_a_crash_fails(cli, shell, tmp_path, pytestconfig):
+    faulty = tmp_path / "faulty.so"
+    shell("cc", "-shared", "-fPIC", f"-I{pytestconfig.rootpath / 'include'}", "-xc", "-", "-o", faulty, input=FAULTY_TRSM)
+    isa = cli.json("info")["isa"]
+    lines = cli("selftest", "--isa", isa, env={"LD_PRELOAD": str(faulty)}, status=1).stdout.splitlines()
+    assert {line.split()[1] for line in lines[:-1]} == {"dtrsm"}
+    assert lines[-1].endswith("FAILED")
+
+    crashed = cli("selftest", env={"LD_PRELOAD": str(faulty), "CRASH": "1"}, status=1)
+    assert crashed.stdout.count("FAILED: Illegal instruction") == len(cli.json("info")["supported_isas"])

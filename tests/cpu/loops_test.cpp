@@ -1,0 +1,89 @@
+// Every kind of plan, run here. Plans for other caches and core counts reach, at small sizes, the paths and schedules
+// that this machine would take only at large ones, or never.
+#include <gtest/gtest.h>
+
+#include <array>
+#include <map>
+#include <set>
+
+#include "api/check.hpp"
+#include "call.hpp"
+#include "cpu/multiply.hpp"
+#include "matchers.hpp"
+
+namespace tilemul::internal {
+namespace {
+
+using test::Call;
+using test::Random;
+using test::Routine;
+using test::Shapes;
+
+Problem problem_of(const Call& call) {
+  const test::TypedScalar alpha(call.spec.type, call.spec.alpha);
+  const test::TypedScalar beta(call.spec.type, call.spec.beta);
+  api::Checker check("test");
+  return normalised(api::check_gemm(check, &alpha, &call.a, &call.b, &beta, &call.c, nullptr).problem);
+}
+
+Call random_call(Random& random) {
+  const Routine routine = random.pick(
+      {Routine::gemm, Routine::gemm, Routine::gemm, Routine::hemm, Routine::symm, Routine::gemmt, Routine::herk});
+  test::Spec spec = test::random_spec(random, routine, random.pick({Shapes::runs, Shapes::skinny, Shapes::large}));
+  spec.interface = test::Interface::api;
+  spec.alpha = {0.7, -0.3};
+  // Each side in turn may be the long one, which spans several blocks.
+  const double most_work = 4e6 * std::clamp(test::effort(), 0.1, 1.0);
+  while (spec.multiply_adds() > most_work) {
+    Index& side = *random.pick({&spec.m, &spec.m, &spec.n, &spec.n, &spec.k});
+    side -= side / 4;
+    spec = spec.legal();
+  }
+  return Call(spec);
+}
+
+Plan random_plan(Random& random, Problem problem) {
+  const Caches caches = {Index{16} << random.between(10, 13), Index{64} << random.between(10, 15),
+                         Index{256} << random.between(10, 17)};
+  // A plan also serves a shorter k, so a small product can take the schedule of a large one.
+  if (problem.k > run_length && random.one_in(2)) problem.k <<= random.between(1, 12);
+  return make_plan(problem, {&kernel_for(problem.type), caches, random.pick({1, 2, 3, 6, 16, 64})});
+}
+
+TEST(EveryKindOfPlan, HasTheBitsOfTheReference) {
+  Random random = test::seeded(1);
+  std::map<std::array<int, 5>, int> runs;
+  std::set<Path> paths;
+  std::set<Schedule> schedules;
+  bool used_engine = false;
+  const auto complete = [&] {
+    return paths.contains(Path::direct) && paths.contains(Path::transposing) && paths.contains(Path::streaming) &&
+           paths.contains(Path::packed) && schedules.contains(Schedule::serial) && schedules.contains(Schedule::grid) &&
+           schedules.contains(Schedule::shared) && schedules.contains(Schedule::split_k) &&
+           used_engine == (kernel_for(Type::float32).engine.tile != nullptr);
+  };
+
+  for (int round = 0; round < 400 * test::effort() || !complete(); ++round) {
+    ASSERT_LT(round, 2000 + 400 * test::effort()) << "a path or a schedule is never chosen";
+    const Call call = random_call(random);
+    const Problem problem = problem_of(call);
+    test::Bytes expected;
+    for (int attempt = 0; attempt < 30; ++attempt) {
+      const Plan plan = random_plan(random, problem);
+      const std::array<int, 5> kind = {static_cast<int>(plan.path), static_cast<int>(plan.schedule), plan.packs_b,
+                                       plan.uses_engine, problem.c.general()};
+      // Rare kinds run whenever they turn up, and common ones leave them the time.
+      if (runs[kind] > round / 10) continue;
+      ++runs[kind];
+      paths.insert(plan.path);
+      schedules.insert(plan.schedule);
+      used_engine = used_engine || plan.uses_engine;
+      if (expected.empty()) expected = call.result_of([&] { call.run_reference(); });
+      const auto run = [&] { multiply_planned(plan.transposed ? problem.transposed() : problem, plan); };
+      ASSERT_TRUE(test::passes(call.check(expected, run))) << "kind " << testing::PrintToString(kind);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace tilemul::internal
