@@ -33,6 +33,16 @@ struct Problem {
     return part;
   }
 
+  /// What some whole runs add to C, after those before them.
+  Problem runs(Range depth) const {
+    Problem part = *this;
+    part.k = depth.size();
+    part.a = a.from(0, depth.begin);
+    part.b = b.from(depth.begin, 0);
+    if (depth.begin > 0) part.beta = {1, 0};
+    return part;
+  }
+
   bool multiplies() const { return m > 0 && n > 0 && k > 0 && !alpha.is(0); }
 };
 

@@ -18,7 +18,9 @@ class Tiles {
         b_(b),
         c_(product.problem.c.from(block.rows.begin, block.columns.begin)),
         rows_(block.rows.size()),
+        depth_(block.depth.size()),
         element_(size_of(product.problem.type)),
+        run_stride_(product.run_stride),
         line_{.count = 0,
               .rows = 0,
               .depth = block.depth.size(),
@@ -33,7 +35,7 @@ class Tiles {
               .update = update_from(product.update, block.depth.begin),
               .a_ahead = plan_.a_ahead,
               .prefetches_c = plan_.prefetches_c} {
-    c_.data += block.depth.begin / run_length * product.update.run_stride;
+    c_.data += block.depth.begin / run_length * run_stride_;
   }
 
   void multiply(Range columns) {
@@ -46,11 +48,28 @@ class Tiles {
   }
 
  private:
+  void call(const Line& line, Index columns, const Byte* a, const Byte* b, Byte* c) const {
+    if (plan_.uses_engine) return kernel_.engine.tile(line, columns, a, b, c);
+    table_[line.rows].by_width[columns - 1](line, a, b, c);
+  }
+
+  /// A line of tiles, through all of the block's runs.
   void run(Line& line, Index count, Index rows, Index columns, const Byte* a, const Byte* b, Byte* c) const {
     if (count == 0 || rows == 0 || columns == 0) return;
     line.count = count;
     line.rows = rows;
-    plan_.uses_engine ? kernel_.engine.tile(line, columns, a, b, c) : table_[rows].by_width[columns - 1](line, a, b, c);
+    if (depth_ <= run_length) return call(line, columns, a, b, c);
+    // Tiles that share a sliver of B take each run together. Others go through k alone, to read long streams.
+    if (line.b_next != 0 || plan_.path == Path::transposing) line.count = 1;
+    const Write first = line.update.write;
+    for (Index done = 0; done < count; done += line.count, a += line.a_next, b += line.b_next, c += line.c_next) {
+      for (const Range run : split(depth_, run_length)) {
+        line.depth = run.size();
+        call(line, columns, a + run.begin * a_.step, b + run.begin * b_.step, c + run.begin / run_length * run_stride_);
+        if (first != Write::sums) line.update.write = Write::add;
+      }
+      line.update.write = first;
+    }
   }
 
   void across(Range columns, const Byte* b) {
@@ -104,9 +123,11 @@ class Tiles {
     Line line = line_;
     line.c_column = sums_column(rows, kernel_.sum_type);
     line.update.write = Write::sums;
-    for (const Range depth : split(line_.depth, run_length)) {
+    line.count = 1;
+    line.rows = rows;
+    for (const Range depth : split(depth_, run_length)) {
       line.depth = depth.size();
-      run(line, 1, rows, columns, a + depth.begin * a_.step, b + depth.begin * b_.step, sums);
+      call(line, columns, a + depth.begin * a_.step, b + depth.begin * b_.step, sums);
       fold(kernel_, update_from(line_.update, depth.begin), sums, line.c_column, c, rows, columns);
     }
   }
@@ -116,7 +137,7 @@ class Tiles {
   const TileTable& table_;
   Slivers a_, b_;
   View c_;
-  Index rows_, element_;
+  Index rows_, depth_, element_, run_stride_;
   Line line_;
 };
 

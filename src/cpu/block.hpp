@@ -11,6 +11,7 @@ struct Product {
   const Plan& plan;
   Problem problem;
   Update update = update_of(problem);
+  Index run_stride = 0;  // if the update stores sums: from those of one run to the next
 };
 
 struct Block {

@@ -32,7 +32,7 @@ double tile_cycles(const Problem& problem, const Plan& plan, const Kernel& kerne
   const bool transposing = plan.path == Path::transposing;
   const double height = (transposing ? kernel.transposing : kernel.tiles)[rows].vectors;
   const double width = real(plan.tile_columns * parts_of(problem.type));
-  const double depth = real(plan.path == Path::streaming ? 8 : std::min(problem.k, run_length));
+  const double depth = real(std::min<Index>(problem.k, plan.path == Path::streaming ? 8 : run_length));
   const bool in_place = plan.path == Path::direct || plan.path == Path::streaming;
   const Index vector = std::min<Index>(kernel.lanes, std::bit_ceil<std::uint64_t>(rows)) * size_of(problem.type);
   const bool splits_lines = in_place && (problem.a.column_stride & (vector - 1)) != 0;
@@ -59,11 +59,13 @@ double stride_penalty(const Problem& problem, const Plan& plan, const Machine& m
   };
   double penalty = 1;
   if (plan.path == Path::direct) {
-    penalty += scattered(problem.a.column_stride, plan.tile_rows);
+    // A strip of A comes from L2 only once, unless it evicts itself.
+    if (!plan.small || conflicts(problem.a.column_stride, depth))
+      penalty += scattered(problem.a.column_stride, plan.tile_rows);
     if (problem.a.column_stride % (machine.kernel->lanes * element) != 0) penalty += 0.03;  // loads that split lines
   }
   if (plan.packs_b) return penalty;
-  penalty += scattered(problem.b.row_stride, plan.tile_columns);
+  penalty += scattered(problem.b.row_stride, plan.tile_columns) * (plan.small ? 0.25 : 1);
   // Columns that fall on the same sets of L1 as the rows of A evict them.
   if (plan.path == Path::transposing) return problem.n > 1 && conflicts(problem.b.column_stride, 16) ? 2 : penalty;
   // Each block of rows starts every sliver's streams again, where a packed panel is a single stream.
@@ -83,7 +85,9 @@ double stall_cycles(const Problem& problem, const Plan& plan, const Machine& mac
   if (bytes <= real(machine.caches.l2)) return 0;
   const Index element = size_of(problem.type);
   const bool crosses = problem.k > 16 && std::abs(problem.a.column_stride) > 2 * plan.tile_rows * element;
-  const double a = plan.path == Path::packed ? 0.5 : plan.path == Path::direct && crosses ? 1 : 0;
+  const double a = plan.path == Path::packed              ? 0.7
+                   : plan.path == Path::direct && crosses ? (problem.n < 4 ? 1.5 : 0.45)
+                                                          : 0;
   const double elements = real(problem.k) * (a * real(problem.m) + (plan.packs_b ? 0.5 * real(problem.n) : 0));
   return elements * real(element) * cycles_per_byte(bytes, machine.caches, {});
 }
@@ -99,12 +103,14 @@ double compute_cycles(const Problem& problem, const Plan& plan, const Machine& m
   double column = real(problem.m / plan.tile_rows) * tile_cycles(problem, plan, kernel, plan.tile_rows);
   if (last_rows > 0) column += tile_cycles(problem, plan, kernel, last_rows);
   double cycles = column * std::max(1.0, n / real(plan.tile_columns)) * share_of_c(problem, plan, kernel);
-  cycles *= stride_penalty(problem, plan, machine);
+  cycles *= stride_penalty(problem, plan, machine) * (plan.small ? 0.98 : 1);
 
   const Index height = std::min(problem.m, plan.tile_rows);
   if (plan.path == Path::packed)
     cycles += m * k * copy_cycles(problem.a, height, kernel) * real(ceil_div(problem.n, plan.block_columns));
   if (plan.packs_b) cycles += n * k * copy_cycles(problem.b.transposed(), plan.tile_columns, kernel);
+  if (plan.path == Path::streaming)
+    cycles += m * n * real(ceil_div(problem.k, run_length)) * 4 / kernel.lanes;  // folding
   if (problem.c.row_stride != size_of(problem.type)) {
     const double staged = problem.c.general() ? 2 * copy_cycles(problem.c, height, kernel) + 40 / real(height) : 4;
     cycles += m * n * staged * real(ceil_div(problem.k, plan.block_depth));

@@ -20,12 +20,11 @@ enum class Write : std::uint8_t {
 
 struct Update {
   Scalar alpha, beta;
-  Write write = Write::replace;  // of the first run; a later one adds, or stores its sums `run_stride` further on
+  Write write = Write::replace;
   bool conjugate_a = false, conjugate_b = false;
-  Index run_stride = 0;
 };
 
-/// A line of `count` tiles of one shape: down a block, across it, or through a batch.
+/// One run, or less, of a line of `count` tiles of one shape: down a block, across it, or through a batch.
 struct Line {
   Index count, rows, depth;
   Index a_row, a_step;     // between rows of A, and along k
@@ -33,7 +32,7 @@ struct Line {
   Index c_column;          // the rows of C are contiguous
   Index a_next, b_next, c_next;
   Update update;
-  Index a_ahead;  // if not 0, the fastest tile prefetches so far beyond each vector of A that it reads
+  Index a_ahead;  // if not 0, a tile may prefetch so far beyond what it reads of A
   bool prefetches_c;
 };
 

@@ -20,6 +20,14 @@ void scale(const Kernel& kernel, Problem problem) {
   fold(kernel, update_of(problem), nullptr, 0, problem.c, problem.m, problem.n);
 }
 
+bool is_a_few_small_runs(const Problem& problem) {
+  const Index runs = ceil_div(problem.k, run_length);
+  Problem run = problem.runs({0, run_length});
+  if (runs < 2 || runs > 8 || !is_small(run)) return false;
+  run.m *= runs;
+  return is_brief(run);
+}
+
 }  // namespace
 
 Machine this_machine(Type type, int threads) { return {&kernel_for(type), caches(), thread_limit(threads)}; }
@@ -35,6 +43,11 @@ void plan_and_multiply(const Problem& given) {
     multiply_small(kernel, problem);
   } else if (is_small(problem.transposed())) {
     multiply_small(kernel, problem.transposed());
+  } else if (is_a_few_small_runs(problem)) {
+    for (const Range run : split(problem.k, run_length)) multiply_small(kernel, problem.runs(run));
+  } else if (is_brief(problem) && !(problem.a.general() && problem.b.general() && problem.c.general())) {
+    const Problem oriented = problem.c.row_stride == size_of(problem.type) ? problem : problem.transposed();
+    multiply_planned(oriented, plain_plan(oriented, kernel));
   } else {
     const Plan plan = make_plan(problem, this_machine(problem.type, problem.threads));
     multiply_planned(plan.transposed ? problem.transposed() : problem, plan);

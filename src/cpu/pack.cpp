@@ -9,7 +9,7 @@ namespace tilemul::internal {
 namespace {
 
 template <Index element>
-void copy_elements(const View& from, const View& to, Index rows, Index columns) {
+void copy_elements(View from, View to, Index rows, Index columns) {
   for (Index j = 0; j < columns; ++j)
     for (Index i = 0; i < rows; ++i) std::memcpy(to.at(i, j), from.at(i, j), element);
 }
@@ -44,6 +44,20 @@ void conjugate(Index element, const View& view, Index rows, Index columns) {
     for (Index i = 0; i < rows; ++i) view.at(i, j)[sign] ^= Byte{0x80};
 }
 
+/// Fills in what is not stored of `columns`, which the diagonal crosses.
+template <Index element>
+void reflect(const View& from, const View& to, Index rows, Range columns, bool hermitian) {
+  const View mirror = from.mirrored();
+  for (Index j = columns.begin; j < columns.end; ++j) {
+    const Index i = j - from.diagonal;
+    const Range missing = from.lower ? Range{0, i} : Range{i + 1, rows};
+    copy_elements<element>(mirror.from(missing.begin, j), to.from(missing.begin, j), missing.size(), 1);
+    if (!hermitian) continue;
+    conjugate(element, to.from(missing.begin, j), missing.size(), 1);
+    std::memset(to.at(i, j) + element / 2, 0, element / 2);
+  }
+}
+
 /// Columns on one side of the diagonal are a plain copy, of the stored triangle or of its mirror image.
 void pack_reflected(const Kernel& kernel, const View& from, const View& to, Index rows, Index depth) {
   const Index element = size_of(kernel.a_type);
@@ -52,11 +66,7 @@ void pack_reflected(const Kernel& kernel, const View& from, const View& to, Inde
     if (r.empty() || c.empty()) return;
     const View target = to.from(r.begin, c.begin);
     const View source = (stored ? from : from.mirrored()).from(r.begin, c.begin);
-    if (c.size() == 1 && !stored) {
-      copy_elements(element, source, target, r.size(), 1);
-    } else {
-      pack_general(kernel, source, r.size(), c.size(), {target.data, 0, element, to.column_stride}, r.size());
-    }
+    pack_general(kernel, source, r.size(), c.size(), {target.data, 0, element, to.column_stride}, r.size());
     if (hermitian && !stored) conjugate(element, target, r.size(), c.size());
   };
   const Range crossed{std::clamp<Index>(from.diagonal, 0, depth), std::clamp<Index>(from.diagonal + rows, 0, depth)};
@@ -64,11 +74,7 @@ void pack_reflected(const Kernel& kernel, const View& from, const View& to, Inde
   put(!from.lower, {0, rows}, {crossed.end, depth});
   // The square on the diagonal is copied whole, then its other triangle is overwritten.
   put(true, {0, rows}, crossed);
-  for (Index j = crossed.begin; j < crossed.end; ++j) {
-    const Index i = j - from.diagonal;
-    put(false, from.lower ? Range{0, i} : Range{i + 1, rows}, {j, j + 1});
-    if (hermitian) std::memset(to.at(i, j) + element / 2, 0, element / 2);
-  }
+  (element == 4 ? reflect<4> : element == 8 ? reflect<8> : reflect<16>)(from, to, rows, crossed, hermitian);
 }
 
 }  // namespace

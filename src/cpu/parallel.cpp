@@ -147,10 +147,7 @@ void multiply_split_k(const Product& product) {
   run_team(plan.threads, [&](int /*member*/) {
     Byte* sums = scratch(Scratch::sums, sums_bytes(plan, problem));
     if (sums == nullptr) return;
-    Product own{product.kernel,
-                plan,
-                problem,
-                {.alpha = {}, .beta = {}, .write = Write::sums, .run_stride = column * problem.n}};
+    Product own{product.kernel, plan, problem, {{}, {}, Write::sums}, column * problem.n};
     own.problem.c = View{sums, size_of(problem.type), column}.with(problem.c.structure, problem.c.lower);
     for (Index task = tickets.increment(); task < tasks; task = tickets.increment()) {
       const Range depth = piece(problem.k, plan.task_depth, task);
@@ -161,8 +158,7 @@ void multiply_split_k(const Product& product) {
       folded.await(task);
       for (const Range run : split(depth, run_length))
         fold(product.kernel, update_from(product.update, run.begin),
-             sums + (run.begin - depth.begin) / run_length * own.update.run_stride, column, problem.c, problem.m,
-             problem.n);
+             sums + (run.begin - depth.begin) / run_length * own.run_stride, column, problem.c, problem.m, problem.n);
       folded.increment();
     }
   });

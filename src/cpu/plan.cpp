@@ -42,7 +42,7 @@ void choose_blocks(Plan& plan, const Problem& problem, const Machine& machine, I
   // Packed, A comes from L2 a few steps ahead. In place, each of its columns is a stream that the next tile goes on
   // with.
   const bool cold = footprint(problem) > static_cast<double>(l2);
-  plan.a_ahead = plan.path == Path::packed ? 8 * packed_step(plan.tile_rows, problem.type) : cold ? 4 * cache_line : 0;
+  plan.a_ahead = plan.path == Path::packed ? 8 * packed_step(plan.tile_rows, problem.type) : cold ? 5 * cache_line : 0;
 
   Index budget = std::min(l2 / 2, most_block_bytes);
   if (problem.n <= 64) budget /= 2;  // A passes through L2 about as fast as it is used
@@ -53,6 +53,7 @@ void choose_blocks(Plan& plan, const Problem& problem, const Machine& machine, I
     plan.block_rows =
         even_piece(problem.m, sums_bytes / (element * parts_of(problem.type) * problem.n), cache_line / element);
     plan.block_depth = run;
+    if (footprint(problem) <= static_cast<double>(machine.caches.l3 / 4)) plan.a_ahead = 0;
   } else if (plan.path == Path::transposing) {
     // Whole rows, so that memory is read in long streams.
     plan.block_depth = even_piece(problem.k, l2 / 4 / (element * std::max(problem.n, plan.tile_rows)), run_length);
@@ -71,6 +72,21 @@ void choose_blocks(Plan& plan, const Problem& problem, const Machine& machine, I
     if (plan.block_rows >= problem.m) plan.block_depth = run;
     plan.block_columns = even_piece(problem.n, panel_limit / (plan.block_depth * element), plan.tile_columns);
   }
+}
+
+/// Strips copy A only into L1, and have the better tiles at their edges. They need B to stay in L2.
+void choose_strips(Plan& plan, const Problem& problem, const Machine& machine) {
+  const Index element = size_of(problem.type);
+  const Index l2 = machine.caches.l2;
+  const Index run_bytes = problem.k * element;
+  plan.small = problem.k <= run_length && !plan.packs_b && problem.n < most_strip_columns &&
+               problem.n * run_bytes <= l2 / 2 && problem.a.general() && problem.c.general() &&
+               problem.c.row_stride == element &&
+               (plan.path == Path::direct || (plan.path == Path::packed && plan.tile_rows * run_bytes <= stack_bytes &&
+                                              footprint(problem) <= static_cast<double>(2 * l2)));
+  // A strip writes a line or two of each column of C. Beyond L2, that is only fast for as many as can be streams.
+  if (problem.n > 32 && problem.m * problem.n * element > l2) plan.small = false;
+  if (plan.small) plan.block_rows = plan.tile_rows;
 }
 
 bool can_read(const Problem& problem, Path path, const Kernel& kernel) {
@@ -103,6 +119,7 @@ Plan plan_serial(const Problem& given, const Machine& machine) {
         Plan plan{.path = path, .transposed = transposed, .packs_b = packs_b, .uses_engine = may_use_engine && packs_b};
         choose_tile(plan, problem, machine);
         choose_blocks(plan, problem, machine, most_panel_bytes);
+        choose_strips(plan, problem, machine);
         plan.cycles = compute_cycles(problem, plan, machine);
         if (plan.cycles < best.cycles) best = plan;
       }
@@ -127,6 +144,7 @@ Plan plan_grid(Plan plan, const Problem& problem, const Machine& machine, Index 
   plan.grid_columns = columns;
   choose_tile(plan, own, machine);
   choose_blocks(plan, own, machine, most_private_panel_bytes);
+  choose_strips(plan, own, machine);
   plan.cycles = compute_cycles(own, plan, machine) + border_cycles(problem, plan);
   return plan;
 }
@@ -138,6 +156,8 @@ Plan plan_shared(Plan plan, const Problem& problem, const Machine& machine) {
   const auto square = static_cast<Index>(
       std::sqrt(static_cast<double>(problem.m) * static_cast<double>(plan.block_columns) / static_cast<double>(tasks)));
   plan.schedule = Schedule::shared;
+  plan.small = false;
+  choose_blocks(plan, problem, machine, most_panel_bytes);
   plan.block_rows = even_piece(problem.m, std::min(plan.block_rows, 2 * square), plan.tile_rows);
   plan.grid_rows = ceil_div(problem.m, plan.block_rows);
   plan.grid_columns = std::min(ceil_div(tasks, plan.grid_rows), ceil_div(plan.block_columns, plan.tile_columns));
@@ -226,6 +246,17 @@ Plan make_plan(const Problem& given, const Machine& machine) {
   return best;
 }
 
+Plan plain_plan(const Problem& problem, const Kernel& kernel) {
+  const bool in_place = problem.a.general() && problem.a.row_stride == size_of(problem.type);
+  Plan plan{.path = in_place ? Path::direct : Path::packed, .packs_b = !problem.b.general()};
+  plan.tile_rows = std::min<Index>(problem.m, kernel.tile_rows);
+  plan.tile_columns = std::min<Index>(problem.n, kernel.tile_columns);
+  plan.block_rows = problem.m;
+  plan.block_columns = problem.n;
+  plan.block_depth = problem.k;
+  return plan;
+}
+
 Plan frugal_plan(const Problem& problem, const Kernel& kernel) {
   Plan plan{.packs_b = !problem.b.general()};
   plan.tile_rows = plan.block_rows = kernel.lanes;
@@ -248,7 +279,7 @@ Problem normalised(Problem problem) {
 }
 
 Index block_bytes(const Plan& plan, Type type) {
-  if (plan.path != Path::packed) return 0;
+  if (plan.path != Path::packed || plan.small) return 0;
   return ceil_div(plan.block_rows, plan.tile_rows) * packed_step(plan.tile_rows, type) * plan.block_depth;
 }
 

@@ -34,7 +34,7 @@ struct Plan {
   Path path = Path::packed;
   Schedule schedule = Schedule::serial;
   bool transposed = false;  // it is a plan for Problem::transposed()
-  bool small = false;       // it only describes what cpu/small.hpp does
+  bool small = false;       // one thread goes in the strips of cpu/small.hpp, not in blocks
   bool packs_b = false, uses_engine = false;
   bool prefetches_c = false;
   int threads = 1;
@@ -48,6 +48,9 @@ struct Plan {
 
 /// For a problem that multiplies, and is `normalised`.
 Plan make_plan(const Problem& problem, const Machine& machine);
+
+/// One block on one thread, for a problem that is over too soon to repay `make_plan`.
+Plan plain_plan(const Problem& problem, const Kernel& kernel);
 
 /// The same problem with its strides as the kernels like them, where that needs no copy.
 Problem normalised(Problem problem);
@@ -70,6 +73,9 @@ constexpr Index sums_column(Index rows, Type type) {
 
 /// The most that a path may keep on a caller's stack, which can be as small as 64 KiB.
 inline constexpr Index stack_bytes = Index{24} << 10;
+
+/// Strips count their columns in 16 bits.
+inline constexpr Index most_strip_columns = Index{1} << 15;
 
 /// The serial plan for when there is no scratch memory: its block and panel together fit `stack_bytes`.
 Plan frugal_plan(const Problem& problem, const Kernel& kernel);

@@ -67,7 +67,7 @@ void Prepared::run_oriented(const Byte* a, const Byte* b, Byte* c) const {
   problem.a.data = as_bytes(a);
   problem.b.data = as_bytes(b);
   problem.c.data = c;
-  if (plan_.small || !problem.multiplies()) return multiply(problem);
+  if (!problem.multiplies() || is_small(problem)) return multiply(problem);
   multiply_planned(problem, plan_);
 }
 

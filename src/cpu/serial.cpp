@@ -1,6 +1,7 @@
 #include <cstring>
 
 #include "cpu/loops.hpp"
+#include "cpu/small.hpp"
 #include "runtime/scratch.hpp"
 
 namespace tilemul::internal {
@@ -8,7 +9,7 @@ namespace {
 
 /// A panel of B stays in L3, a block of A in L2, and a sliver of B in L1.
 void multiply_blocks(const Product& product, Byte* block_buffer, Byte* panel) {
-  const auto& [kernel, plan, problem, update] = product;
+  const auto& [kernel, plan, problem, update, run_stride] = product;
   for (const Range columns : split(problem.n, plan.block_columns)) {
     const Range all_rows = problem.c.stored_rows({0, problem.m}, columns);
     for (const Range depth : split(problem.k, plan.block_depth)) {
@@ -21,10 +22,20 @@ void multiply_blocks(const Product& product, Byte* block_buffer, Byte* panel) {
   }
 }
 
+void multiply_strips(const Product& product) {
+  const Problem& problem = product.problem;
+  const bool in_place = product.plan.path == Path::direct;
+  Line line = line_of(problem);
+  line.a_ahead = in_place ? product.plan.a_ahead : 0;
+  (in_place ? multiply_small_in_place : multiply_small_packing)(product.kernel, line, problem.n, problem.a.data,
+                                                                problem.b.data, problem.c.data);
+}
+
 [[gnu::noinline]] void multiply_streaming(const Product& product) {
-  const auto& [kernel, plan, problem, update] = product;
+  const auto& [kernel, plan, problem, update, run_stride] = product;
   alignas(cache_line) Byte sums[stack_bytes];
   Line line = line_of(problem);
+  line.a_ahead = plan.a_ahead;
   for (const Range rows : split(problem.m, plan.block_rows)) {
     line.rows = rows.size();
     line.c_column = sums_column(rows.size(), problem.type);
@@ -41,7 +52,7 @@ void multiply_blocks(const Product& product, Byte* block_buffer, Byte* panel) {
 [[gnu::noinline]] void multiply_on_stack(const Product& product) {
   alignas(cache_line) Byte buffer[stack_bytes];
   const Plan plan = frugal_plan(product.problem, product.kernel);
-  multiply_blocks({product.kernel, plan, product.problem, product.update}, buffer,
+  multiply_blocks({product.kernel, plan, product.problem, product.update, product.run_stride}, buffer,
                   buffer + block_bytes(plan, product.problem.type));
 }
 
@@ -49,6 +60,7 @@ void multiply_blocks(const Product& product, Byte* block_buffer, Byte* panel) {
 
 void multiply_serial(const Product& product) {
   const Plan& plan = product.plan;
+  if (plan.small) return multiply_strips(product);
   if (plan.path == Path::streaming) return multiply_streaming(product);
   const bool packs_a = plan.path == Path::packed;
   Byte* block = packs_a ? scratch(Scratch::block, block_bytes(plan, product.problem.type)) : nullptr;

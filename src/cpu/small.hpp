@@ -1,19 +1,28 @@
-// Products too small to plan. They reach their tiles in a few branches, with no allocation, lock or atomic write.
+// One run with B in L2, in strips: each is one tile high, and stays in L1 while it crosses B. Products too small to
+// plan reach their tiles this way in a few branches, with no allocation, lock or atomic write.
 #pragma once
+
+#include <tuple>
 
 #include "cpu/cost.hpp"
 #include "cpu/kernel.hpp"
 
 namespace tilemul::internal {
 
-/// Whether a problem that multiplies takes the small path as it is oriented: its operands fit the inner caches, and it
-/// is over before a second thread could help.
-[[gnu::always_inline]] inline bool is_small(const Problem& problem) {
-  constexpr Index longest = 256, most_work = Index{1} << 21;  // bytes of A times columns
+/// Whether a problem's operands fit any L2, and it is over before a second thread could help.
+[[gnu::always_inline]] inline bool is_brief(const Problem& problem) {
+  constexpr Index most_bytes = Index{256} << 10, most_work = Index{2} << 20;  // bytes of A times columns
+  const auto [m, n, k] = std::tuple(problem.m, problem.n, problem.k);
   const Index element = size_of(problem.type);
-  return problem.m <= longest && problem.n <= longest && problem.k <= run_length &&
-         problem.m * problem.n * problem.k * element * parts_of(problem.type) <= most_work &&
-         problem.c.row_stride == element && problem.a.general() && problem.b.general() && problem.c.general() &&
+  return (m | n | k) < 32 ||
+         ((m | n) < most_strip_columns && k <= run_length && (m * k + k * n + m * n) * element <= most_bytes &&
+          m * n * k * element * parts_of(problem.type) <= most_work);
+}
+
+/// Whether a problem that multiplies takes the small path as it is oriented.
+[[gnu::always_inline]] inline bool is_small(const Problem& problem) {
+  return is_brief(problem) && problem.c.row_stride == size_of(problem.type) && problem.a.general() &&
+         problem.b.general() && problem.c.general() &&
          (problem.m > 2 || problem.n <= 32);  // else the lanes are better filled with columns
 }
 

@@ -18,6 +18,10 @@ template <class V, int columns>
     for (int p = 0; p < columns; ++p) V::store(to + at + p * step, vectors[p], mask...);
   };
   for (; slivers > 0; --slivers, from += bytes, to += next) {
+    // Columns of a block are too short for the hardware to learn, so each asks for its successor in the next group.
+    if constexpr (columns > 1)
+#pragma GCC unroll 8
+      for (int p = columns; p < 2 * columns; ++p) __builtin_prefetch(from + p * from_step);
     if (V::bytes == 16 && bytes < 16) {
       copy(0, V::first(bytes / V::element));
       continue;

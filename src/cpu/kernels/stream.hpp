@@ -10,18 +10,19 @@ namespace tilemul::internal {
 template <class V, int width, int count>
 [[gnu::always_inline]] inline void stream_columns(const Line& line, const Byte* a, const Byte* b, Byte* sums) {
   constexpr int height = width * V::parts * cache_line / V::bytes <= 8 ? cache_line / V::bytes : 1;
-  constexpr Index distance = 4 * cache_line;
+  const Index ahead = line.a_ahead;
   const Index a_step = line.a_step;
   const Index b_step = line.b_step;
   const Index b_column = line.b_column;
   const Index column = line.c_column;
   const auto add = [&](auto& tile, Index at) __attribute__((always_inline)) {
     tile.resume(sums + at, column);
+    if (ahead != 0) {
 #pragma GCC unroll 8
-    for (int p = 0; p < count; ++p) {
-      __builtin_prefetch(a + at + p * a_step + distance);
-      tile.step(a + at + p * a_step, b + p * b_step, b_column);
+      for (int p = 0; p < count; ++p) __builtin_prefetch(a + at + p * a_step + ahead);
     }
+#pragma GCC unroll 8
+    for (int p = 0; p < count; ++p) tile.step(a + at + p * a_step, b + p * b_step, b_column);
     tile.save(sums + at, column);
   };
   const Index bytes = line.rows * V::element;

@@ -58,8 +58,9 @@ struct Tile {
     for (int j = 0; j < real_width; ++j) sums[j][v] = V::fma(a, broadcast(b, b_column, j), sums[j][v]);
   }
 
-  /// `depth` values of k, from an A with contiguous rows.
-  [[gnu::always_inline]] void accumulate(const Line& line, const Byte*& a, const Byte*& b, Index depth) {
+  /// One run, from an A with contiguous rows.
+  [[gnu::always_inline]] void accumulate(const Line& line, const Byte* a, const Byte* b) {
+    Index depth = line.depth;
     const Index a_step = line.a_step;
     const Index b_step = line.b_step;
     const Index b_column = line.b_column;
@@ -83,7 +84,8 @@ struct Tile {
   }
 
   /// The same from an A that is contiguous along k.
-  [[gnu::always_inline]] void accumulate_transposing(const Line& line, const Byte*& a, const Byte*& b, Index depth) {
+  [[gnu::always_inline]] void accumulate_transposing(const Line& line, const Byte* a, const Byte* b) {
+    Index depth = line.depth;
     constexpr int group = Transposed<V>::width;
     const Index a_row = line.a_row;
     const Index b_step = line.b_step;
@@ -102,13 +104,12 @@ struct Tile {
       a += count * V::element;
       b += count * b_step;
     };
-    // Rows longer than a run may come from memory. Asking for each a little ahead also covers the ends of its pages.
-    constexpr Index line_depth = cache_line / V::element, distance = 6 * cache_line;
-    const bool prefetches = !masked && line.depth > run_length;
+    constexpr Index line_depth = cache_line / V::element;
+    const Index ahead = masked ? 0 : line.a_ahead;
     for (; depth >= group; depth -= group) {
-      if (prefetches && depth % line_depth < group) {
+      if (ahead != 0 && depth % line_depth < group) {
 #pragma GCC unroll 32
-        for (int i = 0; i < height * V::lanes; ++i) __builtin_prefetch(a + i * a_row + distance);
+        for (int i = 0; i < height * V::lanes; ++i) __builtin_prefetch(a + i * a_row + ahead);
       }
       steps(group, true);
     }
@@ -127,11 +128,11 @@ struct Tile {
     for_each<real_width>([&](int j, int v) { store(c + j * (c_column / V::parts), v, sums[j][v]); });
   }
 
-  [[gnu::always_inline]] void write(const Update& update, Write how, Byte* c, Index c_column) const {
-    if (how == Write::sums) return save(c, c_column);
+  [[gnu::always_inline]] void write(const Update& update, Byte* c, Index c_column) const {
+    if (update.write == Write::sums) return save(c, c_column);
     const Factor<V> alpha(update.alpha);
     const Combine<V> combine(update.conjugate_a, update.conjugate_b);
-    if (how == Write::replace)
+    if (update.write == Write::replace)
       return for_each<width>([&](int j, int v) { store(c + j * c_column, v, alpha.fold(sum(combine, j, v), Raw{})); });
     // All loads come first: one that follows a masked store to the same line would wait for it to retire.
     Raw results[width][height];
@@ -155,35 +156,22 @@ struct Tile {
 };
 
 template <class V, int height, int width, bool masked, bool transposing>
-[[gnu::flatten]] void multiply_tiles(const Line& line, const Byte* a_first, const Byte* b_first, Byte* c_first) {
+[[gnu::flatten]] void multiply_tiles(const Line& line, const Byte* a, const Byte* b, Byte* c) {
   Tile<V, height, width, masked> tile;
   tile.mask = V::first(masked ? line.rows - (height - 1) * V::lanes : V::lanes);
-  for (Index count = line.count;;) {
-    const Byte* a = a_first;
-    const Byte* b = b_first;
-    Byte* c = c_first;
-    Write how = line.update.write;
-    if (how == Write::scale) [[unlikely]]
+  for (Index count = line.count;; a += line.a_next, b += line.b_next, c += line.c_next) {
+    if (line.update.write == Write::scale) [[unlikely]]
       tile.scale(line.update.beta, c, line.c_column);
-    if (line.prefetches_c) tile.prefetch(c, line.c_column);
-
-    for (Index left = line.depth;;) {
-      tile.clear();
-      if constexpr (transposing) {
-        tile.accumulate_transposing(line, a, b, V::least(left, run_length));
-      } else {
-        tile.accumulate(line, a, b, V::least(left, run_length));
-      }
-      tile.write(line.update, how, c, line.c_column);
-      if ((left -= run_length) <= 0) break;
-      if (how != Write::sums) how = Write::add;
-      c += line.update.run_stride;
+    if (line.prefetches_c) [[unlikely]]
+      tile.prefetch(c, line.c_column);
+    tile.clear();
+    if constexpr (transposing) {
+      tile.accumulate_transposing(line, a, b);
+    } else {
+      tile.accumulate(line, a, b);
     }
-
+    tile.write(line.update, c, line.c_column);
     if (--count == 0) break;
-    a_first += line.a_next;
-    b_first += line.b_next;
-    c_first += line.c_next;
   }
 }
 
