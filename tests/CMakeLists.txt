@@ -75,7 +75,8 @@ endfunction()
 
 # Both programs, on one instruction set.
 function(add_suites name)
-  add_suite(library.${name} library_tests ${ARGN})
+  # QEMU keeps a record of each page that is mapped, which for these tests outgrows any memory.
+  add_suite(library.${name} library_tests FILTER $<IF:$<BOOL:${CMAKE_CROSSCOMPILING}>,-HugeOffsets.*,*> ${ARGN})
   add_suite(loops.${name} internal_tests FILTER EveryKindOfPlan.* ${ARGN})
 endfunction()
 
@@ -91,6 +92,8 @@ if(CMAKE_CROSSCOMPILING)
     add_suites(cortex-a72 CPU cortex-a72 EXPECT neon EFFORT 0.02)
   endif()
   add_suite(library.portable library_tests ISA portable EXPECT portable FILTER Kernel.*:Digest.*)
+  find_program(PYTHON python3 REQUIRED)
+  add_test(NAME modelled_speed COMMAND ${PYTHON} ${PROJECT_SOURCE_DIR}/bench/model_kernels.py ${PROJECT_BINARY_DIR})
   return()  # QEMU imitates neither resource limits nor a fork among threads
 endif()
 

@@ -122,7 +122,7 @@ std::string check_overlap(const Spec& spec, tilemul_matrix Call::*input, Alias a
 }
 
 TEST(Overlap, AnOutputOverAnInputGetsTheProductOfTheOldValues) {
-  for (const Index size : {3, 41})
+  for (const Index size : {3, effort() < 0.1 ? 17 : 41})
     for_every_routine({.m = size, .n = size, .k = size, .count = 3, .alpha = 2, .beta = 0.5, .dense = true},
                       [](const Spec& spec) {
                         if (is_blas(spec.interface) || spec.routine == Routine::gemv) return;

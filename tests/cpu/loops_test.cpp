@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <array>
+#include <cfenv>
 #include <map>
 #include <set>
 
@@ -52,7 +53,7 @@ Plan random_plan(Random& random, Problem problem) {
 
 TEST(EveryKindOfPlan, HasTheBitsOfTheReference) {
   Random random = test::seeded(1);
-  std::map<std::array<int, 5>, int> runs;
+  std::map<std::array<int, 6>, int> runs;
   std::set<Path> paths;
   std::set<Schedule> schedules;
   bool used_engine = false;
@@ -70,8 +71,9 @@ TEST(EveryKindOfPlan, HasTheBitsOfTheReference) {
     test::Bytes expected;
     for (int attempt = 0; attempt < 30; ++attempt) {
       const Plan plan = random_plan(random, problem);
-      const std::array<int, 5> kind = {static_cast<int>(plan.path), static_cast<int>(plan.schedule), plan.packs_b,
-                                       plan.uses_engine, problem.c.general()};
+      const std::array<int, 6> kind = {
+          static_cast<int>(plan.path), static_cast<int>(plan.schedule), plan.packs_b, plan.uses_engine, plan.small,
+          problem.c.general()};
       // Rare kinds run whenever they turn up, and common ones leave them the time.
       if (runs[kind] > round / 10) continue;
       ++runs[kind];
@@ -81,6 +83,56 @@ TEST(EveryKindOfPlan, HasTheBitsOfTheReference) {
       if (expected.empty()) expected = call.result_of([&] { call.run_reference(); });
       const auto run = [&] { multiply_planned(plan.transposed ? problem.transposed() : problem, plan); };
       ASSERT_TRUE(test::passes(call.check(expected, run))) << "kind " << testing::PrintToString(kind);
+    }
+  }
+}
+
+/// Runs a small product by the plan of a large one, as happens to the last block of that.
+std::string check_as_corner(const Call& call) {
+  const Problem problem = problem_of(call);
+  Problem large = problem;
+  large.m = large.n = large.k = 4000;
+  const Index size = large.m * size_of(problem.type);
+  large.a.column_stride = large.b.row_stride = large.c.column_stride = size;
+  const Plan plan = make_plan(large, {&kernel_for(problem.type), {}, 1});
+  EXPECT_EQ(plan.uses_engine, kernel_for(problem.type).engine.tile != nullptr);
+  return call.check(call.result_of([&] { call.run_reference(); }), [&] {
+    std::feclearexcept(FE_ALL_EXCEPT);
+    multiply_planned(plan.transposed ? problem.transposed() : problem, plan);
+    if (call.spec.values != test::Values::ordinary) return;
+    EXPECT_EQ(std::fetestexcept(FE_INVALID | FE_OVERFLOW), 0) << describe(call.spec);
+  });
+}
+
+TEST(EveryKindOfPlan, HandlesEveryEdgeOfItsPackedTileAndEveryDepth) {
+  Random random = test::seeded(2);
+  for (const tilemul_type type : test::all_types) {
+    const Kernel& kernel = kernel_for(static_cast<Type>(type - TILEMUL_FLOAT32));
+    const auto call = [&](Index m, Index n, Index k, test::Values values) {
+      return Call({.type = type,
+                   .m = m,
+                   .n = n,
+                   .k = k,
+                   .alpha = {0.7, -0.3},
+                   .beta = random.pick({0.0, 1.0, 1.3}),
+                   .op_b = test::Op::adjoint,
+                   .values = values,
+                   .dense = true,
+                   .seed = random.next()});
+    };
+    for (Index m = 1; m <= kernel.tile_rows; ++m)
+      for (Index n = 1; n <= kernel.tile_columns; ++n) {
+        // What lies beyond an edge in scratch memory would raise a flag, were it multiplied.
+        Call stale = call(kernel.tile_rows, kernel.tile_columns, 3, test::Values::special);
+        stale.stored_a.poison();
+        stale.stored_b.poison();
+        stale.stored_c.restore(test::Bytes(stale.stored_c.contents().size()));
+        ASSERT_TRUE(test::passes(check_as_corner(stale)));
+        ASSERT_TRUE(test::passes(check_as_corner(call(m, n, 3, test::Values::ordinary))));
+      }
+    for (Index k = 1; k <= 40; ++k) {
+      const auto values = random.pick({test::Values::ordinary, test::Values::zeros, test::Values::underflow});
+      ASSERT_TRUE(test::passes(check_as_corner(call(kernel.tile_rows, kernel.tile_columns, k, values))));
     }
   }
 }

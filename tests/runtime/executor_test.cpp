@@ -51,8 +51,14 @@ TEST(Executor, MayGiveUp) {
 }
 
 TEST(Executor, MayMultiplyWhileItWaits) {
-  const Call outer({.m = 700, .n = 500, .k = 300, .op_b = Op::transpose, .dense = true});
-  const Call inner({.type = TILEMUL_COMPLEX128, .m = 400, .n = 2500, .k = 260, .op_b = Op::transpose, .dense = true});
+  const Call outer(
+      {.m = effort() < 1 ? 100 : 700, .n = effort() < 1 ? 100 : 500, .k = 300, .op_b = Op::transpose, .dense = true});
+  const Call inner({.type = TILEMUL_COMPLEX128,
+                    .m = effort() < 1 ? 20 : 400,
+                    .n = effort() < 1 ? 100 : 2500,
+                    .k = 260,
+                    .op_b = Op::transpose,
+                    .dense = true});
   const Bytes expected = outer.result_of([&] { outer.run(1); });
   bool nested = false;
   const LentExecutor lent([&](int count, const Task& task) {

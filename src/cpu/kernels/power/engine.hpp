@@ -69,21 +69,21 @@ template <int ahead, int unroll, class Sums>
   }
 }
 
-template <class V, class AnyTile>
-[[gnu::always_inline]] inline void write_tile(const AnyTile& tile, const Line& line, Write how, Byte* c) {
-  if (how == Write::scale) tile.scale(line.update.beta, c, line.c_column);
-  tile.write(line.update, how, c, line.c_column);
+template <class AnyTile>
+[[gnu::always_inline]] inline void write_tile(const AnyTile& tile, const Line& line, Byte* c) {
+  if (line.update.write == Write::scale) tile.scale(line.update.beta, c, line.c_column);
+  tile.write(line.update, c, line.c_column);
 }
 
 /// Writes the first rows and columns of a tile, a vector at a time.
 template <class V, class WholeTile>
-void write_edge(const WholeTile& tile, const Line& line, Index columns, Write how, Byte* c) {
+void write_edge(const WholeTile& tile, const Line& line, Index columns, Byte* c) {
   for (Index j = 0; j < columns; ++j)
     for (Index v = 0; v * V::lanes < line.rows; ++v) {
       Tile<V, 1, 1, true> piece;
       piece.mask = V::first(V::least(line.rows - v * V::lanes, V::lanes));
       for (int part = 0; part < V::parts; ++part) piece.sums[part][0] = tile.sums[j * V::parts + part][v];
-      write_tile<V>(piece, line, how, c + j * line.c_column + v * V::bytes);
+      write_tile(piece, line, c + j * line.c_column + v * V::bytes);
     }
 }
 
@@ -96,14 +96,9 @@ template <class V>
 void multiply_line(SumRun sum_run, const Line& line, Index columns, const Byte* a, const Byte* b, Byte* c) {
   Tile<V, engine_height, engine_width / V::parts> tile;
   for (Index t = 0; t < line.count; ++t, a += line.a_next, b += line.b_next, c += line.c_next) {
-    Write how = line.update.write;
-    Byte* to = c;
     if (line.prefetches_c) tile.prefetch(c, line.c_column);
-    for (Index p = 0; p < line.depth; p += run_length, to += line.update.run_stride) {
-      sum_run(a + p * line.a_step, b + p * line.b_step, V::least(run_length, line.depth - p), tile.sums);
-      is_whole<V>(line, columns) ? write_tile<V>(tile, line, how, to) : write_edge<V>(tile, line, columns, how, to);
-      if (how < Write::sums) how = Write::add;
-    }
+    sum_run(a, b, line.depth, tile.sums);
+    is_whole<V>(line, columns) ? write_tile(tile, line, c) : write_edge<V>(tile, line, columns, c);
   }
 }
 
