@@ -81,7 +81,13 @@ def inner_loop(listing: Listing, multiply_add: str) -> list[str]:
 
 
 def simulate(mca: str, target: Target, core: str, loop: list[str], iterations: int, figure: str) -> float:
-    options = (f"-mtriple={target.triple}", f"-mcpu={core}", f"-iterations={iterations}", "-all-views=0", "-summary-view")
+    options = (
+        f"-mtriple={target.triple}",
+        f"-mcpu={core}",
+        f"-iterations={iterations}",
+        "-all-views=0",
+        "-summary-view",
+    )
     report = output_of(mca, *options, text="\n".join(["loop:", *loop, ""]))
     return float(report.split(f"{figure}:")[1].split()[0])
 
@@ -113,7 +119,16 @@ def model(target: Target, path: Path, llvm: str, show: bool) -> bool:
             taken = cycles(f"llvm-mca{llvm}", target, core, loop)
             share = simulate(f"llvm-mca{llvm}", target, core, arithmetic, 1, "Block RThroughput") / taken
             verdicts.append(spills == 0 and share >= LEAST_SHARE)
-            row = (Path(target.source).stem, element, core, len(loop), len(arithmetic), spills, f"{taken:.1f}", f"{share:.0%}")
+            row = (
+                Path(target.source).stem,
+                element,
+                core,
+                len(loop),
+                len(arithmetic),
+                spills,
+                f"{taken:.1f}",
+                f"{share:.0%}",
+            )
             print("|", " | ".join(map(str, row)), "|" if verdicts[-1] else "| FAILED")
     return all(verdicts)
 

@@ -49,7 +49,8 @@ typedef struct tilemul_options {
 
 static inline tilemul_matrix tilemul_strided(tilemul_type type, const void* data, int64_t rows, int64_t columns,
                                              int64_t row_stride, int64_t column_stride) {
-  const tilemul_matrix matrix = {sizeof(matrix), type, (void*)data, rows, columns, row_stride, column_stride, 0, 0, 0, 0};
+  const tilemul_matrix matrix = {sizeof(matrix), type, (void*)data, rows, columns, row_stride,
+                                 column_stride,  0,    0,           0,    0};
   return matrix;
 }
 
@@ -88,8 +89,8 @@ void tilemul_plan_destroy(tilemul_plan* plan);
 typedef struct tilemul_roofline {
   uint32_t size; /* sizeof(tilemul_roofline) */
   int32_t threads;
-  double float32_flops, float64_flops;                     /* independent multiply-adds, in FLOP/s */
-  double l2_bandwidth, l3_bandwidth, memory_bandwidth;     /* reads, in bytes/s */
+  double float32_flops, float64_flops;                 /* independent multiply-adds, in FLOP/s */
+  double l2_bandwidth, l3_bandwidth, memory_bandwidth; /* reads, in bytes/s */
 } tilemul_roofline;
 
 /* Fills all but `size` and `threads` (0 is the default count), in about half a second. */
@@ -121,9 +122,9 @@ typedef struct tilemul_info {
   uint32_t size;   /* sizeof(tilemul_info) */
   int32_t threads; /* the default count */
   const char* version;
-  const char* isa;           /* the instruction set in use */
+  const char* isa;            /* the instruction set in use */
   const char* supported_isas; /* those that this CPU can run, best first, with spaces between */
-  int32_t usable_cpus;       /* within the affinity mask and the cgroup's quota */
+  int32_t usable_cpus;        /* within the affinity mask and the cgroup's quota */
   int32_t batch_invariant;
   int64_t l1_bytes, l2_bytes, l3_bytes;
 } tilemul_info;

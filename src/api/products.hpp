@@ -14,10 +14,12 @@ inline char flag_of(const View& view) {
 }
 
 /// Traces the rest of the scope, if anyone asks.
-inline Trace trace(const Checker& check, const View& a, const View& b, std::array<Index, 3> sizes, int halves, Index count) {
+inline Trace trace(const Checker& check, const View& a, const View& b, std::array<Index, 3> sizes, int halves,
+                   Index count) {
   if (!tracing()) return {};
   const auto [m, n, k] = sizes;
-  return Trace({{"tilemul_", check.routine(), ""}, {flag_of(a), flag_of(b)}, false, check.type(), m, n, k, halves, count});
+  return Trace(
+      {{"tilemul_", check.routine(), ""}, {flag_of(a), flag_of(b)}, false, check.type(), m, n, k, halves, count});
 }
 
 /// Checks the data pointers, and calls `run(problem)` on inputs that the output cannot change. That adds `terms`

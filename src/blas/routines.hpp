@@ -62,7 +62,9 @@ struct Gemm {
   if (trans.transposes()) std::swap(m, n);
   const Trace trace = call.trace({trans.letter}, m, 1, n);
   if (m == 0 || n == 0) return;
-  const Problem problem{call.type(), m, 1, n, alpha, beta, call.matrix(a.data, a.ld, trans), call.vector(x, n, incx), call.vector(y, m, incy)};
+  const Type type = call.type();
+  const Problem problem{
+      type, m, 1, n, alpha, beta, call.matrix(a.data, a.ld, trans), call.vector(x, n, incx), call.vector(y, m, incy)};
   trans.transposes() != call.row_major() && !settings().batch_invariant ? multiply_dots(Problem(problem))
                                                                         : multiply(problem);
 }

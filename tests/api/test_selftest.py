@@ -35,7 +35,9 @@ def test_an_unknown_instruction_set_is_refused_with_the_choices(cli):
 
 def test_one_wrong_bit_or_a_crash_fails(cli, shell, tmp_path, pytestconfig):
     faulty = tmp_path / "faulty.so"
-    shell("cc", "-shared", "-fPIC", f"-I{pytestconfig.rootpath / 'include'}", "-xc", "-", "-o", faulty, input=FAULTY_TRSM)
+    shell(
+        "cc", "-shared", "-fPIC", f"-I{pytestconfig.rootpath / 'include'}", "-xc", "-", "-o", faulty, input=FAULTY_TRSM
+    )
     isa = cli.json("info")["isa"]
     lines = cli("selftest", "--isa", isa, env={"LD_PRELOAD": str(faulty)}, status=1).stdout.splitlines()
     assert {line.split()[1] for line in lines[:-1]} == {"dtrsm"}
