@@ -12,7 +12,7 @@ function(tilemul_kernel file)
   target_sources(tilemul_objects PRIVATE cpu/kernels/${file})
   # Tiles are unrolled by hand and live in registers only when optimised, so every build type compiles them alike.
   # A sanitizer would take many minutes over the unrolled code.
-  set(level $<IF:$<BOOL:${TILEMUL_SANITIZE}>,-Og,-O2>)
+  set(level $<IF:${sanitized},-Og,-O2>)
   set_source_files_properties(cpu/kernels/${file} PROPERTIES COMPILE_OPTIONS "${level};-g0;-falign-loops=64;${ARGN}")
 endfunction()
 

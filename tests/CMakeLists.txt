@@ -19,7 +19,7 @@ add_subdirectory(python)
 add_compile_options(-O0 -ffp-contract=off -Wno-missing-field-initializers -Wno-psabi)
 set(hot_sources support/call.cpp support/operand.cpp)
 set_source_files_properties(${hot_sources} PROPERTIES
-  COMPILE_OPTIONS $<IF:$<BOOL:${TILEMUL_SANITIZE}>,-Og,-O1> SKIP_UNITY_BUILD_INCLUSION ON)
+  COMPILE_OPTIONS $<IF:${sanitized},-Og,-O1> SKIP_UNITY_BUILD_INCLUSION ON)
 if(CMAKE_CROSSCOMPILING OR TILEMUL_SANITIZE)
   set(CMAKE_UNITY_BUILD ON)
 endif()
@@ -88,6 +88,9 @@ if(CMAKE_CROSSCOMPILING)
     add_suites(power10 CPU power10 EXPECT mma EFFORT 0.02)
     add_suites(power9 CPU power9 EXPECT vsx EFFORT 0.02)
     add_suite(library.power8 library_tests CPU power8 EXPECT vsx FILTER Kernel.*:Digest.*)
+    # AltiVec's arithmetic ignores the rounding mode, and Linux has it flush subnormals.
+    add_test(NAME no_altivec_arithmetic COMMAND sh -c
+      "${CMAKE_OBJDUMP} -d $<TARGET_FILE:tilemul> > listing && ! grep -E 'v(madd|nmsub|add|sub)fp' listing")
   else()
     add_suites(cortex-a72 CPU cortex-a72 EXPECT neon EFFORT 0.02)
   endif()
