@@ -43,6 +43,7 @@ struct Problem {
     return part;
   }
 
+  bool structured() const { return !a.general() || !b.general() || !c.general(); }
   bool multiplies() const { return m > 0 && n > 0 && k > 0 && !alpha.is(0); }
 };
 

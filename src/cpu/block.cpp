@@ -128,7 +128,7 @@ class Tiles {
     for (const Range depth : split(depth_, run_length)) {
       line.depth = depth.size();
       call(line, columns, a + depth.begin * a_.step, b + depth.begin * b_.step, sums);
-      fold(kernel_, update_from(line_.update, depth.begin), sums, line.c_column, c, rows, columns);
+      kernel_.fold(update_from(line_.update, depth.begin), sums, line.c_column, c, rows, columns);
     }
   }
 
@@ -176,17 +176,6 @@ void multiply_block(const Product& product, const Block& block, const Slivers& a
   if (plan.uses_engine && engine.enter != nullptr) engine.enter();
   Tiles(product, block, a, b).multiply({0, block.columns.size()});
   if (plan.uses_engine && engine.leave != nullptr) engine.leave();
-}
-
-void fold(const Kernel& kernel, const Update& update, const Byte* sums, Index sums_column, const View& c, Index rows,
-          Index columns) {
-  const Index element = size_of(kernel.sum_type);
-  for (Index j = 0; j < columns; ++j) {
-    const Range stored = c.stored_rows({0, rows}, {j, j + 1});
-    if (stored.empty()) continue;
-    const Byte* column = sums != nullptr ? sums + j * sums_column + stored.begin * element : nullptr;
-    kernel.fold(update, stored.size(), column, sums_column / 2, c.at(stored.begin, j), c.row_stride);
-  }
 }
 
 }  // namespace tilemul::internal

@@ -29,10 +29,6 @@ void pack_b(const Product& product, const Block& block, Byte* panel);
 
 void multiply_block(const Product& product, const Block& block, const Slivers& a, const Slivers& b);
 
-/// Folds stored sums, or with null sums only beta, into the stored part of a C of any strides.
-void fold(const Kernel& kernel, const Update& update, const Byte* sums, Index sums_column, const View& c, Index rows,
-          Index columns);
-
 /// The update for the runs that start at `p`.
 inline Update update_from(Update update, Index p) {
   if (p > 0 && update.write != Write::sums) update.write = Write::add;

@@ -112,8 +112,8 @@ struct Kernel {
 
   PackFunction pack, pack_transposing;  // from contiguous rows, and from an operand contiguous along k
 
-  /// Folds one column of stored sums into C, whose rows lie `c_row` apart. Null sums only apply beta.
-  void (*fold)(const Update& update, Index rows, const Byte* sums, Index second_sums, Byte* c, Index c_row);
+  /// Folds stored sums, or with null sums only beta, into the stored part of a C of any strides.
+  void (*fold)(const Update& update, const Byte* sums, Index sums_column, const View& c, Index rows, Index columns);
 
   void (*invert)(const View& t, Index size, Divisor* divisors);
   TriangleFunction solve[2], multiply_triangle[2];  // on strips of `lanes`, and of `tile_rows`

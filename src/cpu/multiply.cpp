@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "cpu/loops.hpp"
+#include "cpu/pack.hpp"
 #include "runtime/settings.hpp"
 
 namespace tilemul::internal {
@@ -17,7 +18,30 @@ void make_diagonal_real(const Problem& problem) {
 
 void scale(const Kernel& kernel, Problem problem) {
   if (std::abs(problem.c.row_stride) > std::abs(problem.c.column_stride)) problem = problem.transposed();
-  fold(kernel, update_of(problem), nullptr, 0, problem.c, problem.m, problem.n);
+  kernel.fold(update_of(problem), nullptr, 0, problem.c, problem.m, problem.n);
+}
+
+/// A brief product with a structured matrix, in the orientation that suits C. The smallest such matrices are written
+/// out in full on the stack; the others need blocks, but no planning.
+[[gnu::noinline]] void multiply_structured(const Kernel& kernel, const Problem& problem) {
+  constexpr Index room = Index{8} << 10;
+  alignas(cache_line) Byte buffer[room];
+  const Index element = size_of(problem.type);
+  const Index column = packed_step(problem.k, problem.type);
+  Problem full = problem;
+  if (!problem.c.general()) {
+    full.c = {buffer, element, sums_column(problem.m, problem.type)};
+    if (problem.m * full.c.column_stride <= room / 4 && is_small(full)) {
+      multiply_small(kernel, full, {{}, {}, Write::sums});
+      return kernel.fold(update_of(problem), buffer, full.c.column_stride, problem.c, problem.m, problem.n);
+    }
+  } else if (problem.k * column <= room) {
+    View& square = problem.a.general() ? full.b : full.a;
+    pack(kernel, square, problem.k, problem.k, {buffer, 0, element, column}, problem.k);
+    square = {buffer, element, column, square.conjugate};
+    if (is_small(full)) return multiply_small(kernel, full);
+  }
+  multiply_serial({kernel, plain_plan(problem, kernel), problem});
 }
 
 bool is_a_few_small_runs(const Problem& problem) {
@@ -39,15 +63,16 @@ void plan_and_multiply(const Problem& given) {
     make_diagonal_real(given);
     scale(kernel, given);
     make_diagonal_real(given);
-  } else if (const Problem problem = normalised(given); is_small(problem)) {
+  } else if (const Problem problem = normalised(given); problem.structured() && is_brief(problem)) {
+    make_diagonal_real(problem);
+    multiply_structured(kernel, problem.c.row_stride == size_of(problem.type) ? problem : problem.transposed());
+    make_diagonal_real(problem);
+  } else if (is_small(problem)) {
     multiply_small(kernel, problem);
   } else if (is_small(problem.transposed())) {
     multiply_small(kernel, problem.transposed());
   } else if (is_a_few_small_runs(problem)) {
     for (const Range run : split(problem.k, run_length)) multiply_small(kernel, problem.runs(run));
-  } else if (is_brief(problem) && !(problem.a.general() && problem.b.general() && problem.c.general())) {
-    const Problem oriented = problem.c.row_stride == size_of(problem.type) ? problem : problem.transposed();
-    multiply_planned(oriented, plain_plan(oriented, kernel));
   } else {
     const Plan plan = make_plan(problem, this_machine(problem.type, problem.threads));
     multiply_planned(plan.transposed ? problem.transposed() : problem, plan);

@@ -157,8 +157,9 @@ void multiply_split_k(const Product& product) {
       multiply_serial(own);
       folded.await(task);
       for (const Range run : split(depth, run_length))
-        fold(product.kernel, update_from(product.update, run.begin),
-             sums + (run.begin - depth.begin) / run_length * own.run_stride, column, problem.c, problem.m, problem.n);
+        product.kernel.fold(update_from(product.update, run.begin),
+                            sums + (run.begin - depth.begin) / run_length * own.run_stride, column, problem.c,
+                            problem.m, problem.n);
       folded.increment();
     }
   });

@@ -43,8 +43,8 @@ void multiply_strips(const Product& product) {
       line.depth = run.size();
       std::memset(sums, 0, line.c_column * problem.n);
       kernel.streaming[problem.n - 1](line, problem.a.at(rows.begin, run.begin), problem.b.at(run.begin, 0), sums);
-      fold(kernel, update_from(update, run.begin), sums, line.c_column, problem.c.from(rows.begin, 0), rows.size(),
-           problem.n);
+      kernel.fold(update_from(update, run.begin), sums, line.c_column, problem.c.from(rows.begin, 0), rows.size(),
+                  problem.n);
     }
   }
 }

@@ -15,7 +15,17 @@ namespace {
 
 void multiply_small_in_place(const Kernel& kernel, Line& line, Index columns, const Byte* a, const Byte* b, Byte* c) {
   const Index rows = line.rows;
-  for (Index i = 0; i < rows; i += line.rows) {
+  Index i = 0;
+  if (columns <= kernel.tile_columns && rows > Index{3} * kernel.tiles.rows) {
+    // Strips of a single tile make one line.
+    line.rows = kernel.tiles.tallest[columns];
+    line.count = rows / line.rows - 1;
+    line.a_next = line.c_next = line.rows * line.a_row;
+    kernel.tiles[line.rows].by_width[columns - 1](line, a, b, c);
+    line.a_next = 0;
+    i = line.count * line.rows;
+  }
+  for (; i < rows; i += line.rows) {
     line.rows = strip_rows(kernel, rows - i, columns);
     multiply_strip(kernel.tiles, line, columns, a + i * line.a_row, b, c + i * line.a_row);
   }

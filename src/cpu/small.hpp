@@ -21,9 +21,8 @@ namespace tilemul::internal {
 
 /// Whether a problem that multiplies takes the small path as it is oriented.
 [[gnu::always_inline]] inline bool is_small(const Problem& problem) {
-  return is_brief(problem) && problem.c.row_stride == size_of(problem.type) && problem.a.general() &&
-         problem.b.general() && problem.c.general() &&
-         (problem.m > 2 || problem.n <= 32);  // else the lanes are better filled with columns
+  return is_brief(problem) && problem.c.row_stride == size_of(problem.type) && !problem.structured() &&
+         (problem.m > 2 || problem.n * problem.k <= 2048);  // else the lanes are better filled with columns
 }
 
 /// Whether its tiles read A where it is.
@@ -65,8 +64,9 @@ template <class Emit>
 void multiply_small_in_place(const Kernel& kernel, Line& line, Index columns, const Byte* a, const Byte* b, Byte* c);
 void multiply_small_packing(const Kernel& kernel, Line& line, Index columns, const Byte* a, const Byte* b, Byte* c);
 
-[[gnu::always_inline]] inline void multiply_small(const Kernel& kernel, const Problem& problem) {
+[[gnu::always_inline]] inline void multiply_small(const Kernel& kernel, const Problem& problem, const Update& update) {
   Line line = line_of(problem);
+  line.update = update;
   const Byte* a = problem.a.data;
   const Byte* b = problem.b.data;
   if (!reads_in_place(problem)) return multiply_small_packing(kernel, line, problem.n, a, b, problem.c.data);
@@ -75,6 +75,10 @@ void multiply_small_packing(const Kernel& kernel, Line& line, Index columns, con
     if (problem.n <= family.columns) return family.by_width[problem.n - 1](line, a, b, problem.c.data);
   }
   multiply_small_in_place(kernel, line, problem.n, a, b, problem.c.data);
+}
+
+[[gnu::always_inline]] inline void multiply_small(const Kernel& kernel, const Problem& problem) {
+  multiply_small(kernel, problem, update_of(problem));
 }
 
 }  // namespace tilemul::internal

@@ -75,7 +75,7 @@ void multiply_diagonal(const Kernel& kernel, const TriangularProblem& problem, R
     const View packed{strip, element, lanes * element};
     if (count < lanes) std::memset(strip, 0, size * lanes * element);
     copy(kernel, b, packed, count, size);
-    if (scales) kernel.fold({{}, problem.alpha, Write::scale}, size * lanes, nullptr, 0, strip, element);
+    if (scales) kernel.fold({{}, problem.alpha, Write::scale}, nullptr, 0, packed, lanes, size);
     apply(block, strip, packed.column_stride);
     copy(kernel, packed, b, count, size);
   }
@@ -113,8 +113,10 @@ void multiply_triangular(const TriangularProblem& given) {
     problem.b = given.b.rows_reversed(given.m);
   }
 
+  const Kernel& kernel = kernel_for(problem.type);
+  if (is_brief({problem.type, problem.m, problem.n, problem.m, {}, {}, {}, {}, {}}))
+    return multiply_diagonal(kernel, problem, {0, problem.m}, {0, problem.n});
   const Machine machine = this_machine(problem.type, problem.threads);
-  const Kernel& kernel = *machine.kernel;
   const auto m = static_cast<double>(problem.m);
   const double cycles =
       m * (m / 4 + 8) * static_cast<double>(ceil_div(problem.n, kernel.lanes) * parts_of(problem.type));

@@ -20,7 +20,9 @@ class Dots {
  private:
   using Raw = typename V::Raw;
   static constexpr int vectors = dot_group_bytes / V::bytes;
-  static constexpr int most_rows = V::lanes < 8 / V::parts ? V::lanes : 8 / V::parts;
+  // Eight chains hide the fma's latency, and leave registers free on any instruction set.
+  static constexpr int chain_rows = vectors * V::parts < 8 ? 8 / (vectors * V::parts) : 1;
+  static constexpr int most_rows = V::lanes < chain_rows ? V::lanes : chain_rows;
 
   template <int count>
   [[gnu::always_inline]] static void last_groups(const Update& update, Index rows, Index depth, const Byte* a,

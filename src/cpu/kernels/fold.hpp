@@ -58,31 +58,36 @@ class Combine {
 
 /// Applies beta to a vector of C, which it reads only if it must.
 template <class V>
-[[gnu::always_inline]] inline typename V::Raw start_of_c(const Update& update, const Byte* c, typename V::Mask mask) {
+[[gnu::always_inline]] inline typename V::Raw start_of_c(const Update& update, const Byte* c, auto... mask) {
   if (update.write == Write::replace) return typename V::Raw{};
-  return update.write == Write::scale ? Factor<V>(update.beta).scale(V::load(c, mask)) : V::load(c, mask);
+  return update.write == Write::scale ? Factor<V>(update.beta).scale(V::load(c, mask...)) : V::load(c, mask...);
 }
 
 template <class V>
-void fold_column(const Update& shared, Index rows, const Byte* sums, Index second_sums, Byte* c, Index c_row) {
+void fold_sums(const Update& shared, const Byte* sums, Index sums_column, const View& view, Index rows, Index columns) {
   const Update update = shared;
+  const View c = view;
   const Factor<V> alpha(update.alpha);
   const Combine<V> combine(update.conjugate_a, update.conjugate_b);
-  const auto fold = [&](Index i, typename V::Mask mask) __attribute__((always_inline)) {
-    typename V::Raw value = start_of_c<V>(update, c + i * c_row, mask);
-    if (sums != nullptr) {
-      const Byte* first = sums + i * V::element;
-      value = alpha.fold(combine(V::load(first, mask), V::load(first + (V::parts - 1) * second_sums, mask)), value);
-    }
-    V::store(c + i * c_row, value, mask);
-  };
-  Index i = 0;
-  if (c_row != V::element) {
-    for (; i < rows; ++i) fold(i, V::first(1));
-    return;
+  const bool triangle = c.structure != Structure::general;
+  for (Index j = 0; j < columns; ++j) {
+    const auto fold = [&](Index i, auto... mask) __attribute__((always_inline)) {
+      Byte* to = c.data + i * c.row_stride + j * c.column_stride;
+      typename V::Raw value = start_of_c<V>(update, to, mask...);
+      if (sums != nullptr) {
+        const Byte* first = sums + i * V::element + j * sums_column;
+        const Byte* second = first + (V::parts - 1) * (sums_column / 2);
+        value = alpha.fold(combine(V::load(first, mask...), V::load(second, mask...)), value);
+      }
+      V::store(to, value, mask...);
+    };
+    Index i = triangle && c.lower && j > c.diagonal ? j - c.diagonal : 0;
+    const Index end = triangle && !c.lower ? V::least(rows, j - c.diagonal + 1) : rows;
+    if (c.row_stride != V::element)
+      for (; i < end; ++i) fold(i, V::first(1));
+    for (; i + V::lanes <= end; i += V::lanes) fold(i);
+    if (i < end) fold(i, V::first(end - i));
   }
-  for (; i + V::lanes <= rows; i += V::lanes) fold(i, V::first(V::lanes));
-  if (i < rows) fold(i, V::first(rows - i));
 }
 
 }  // namespace tilemul::internal

@@ -83,14 +83,14 @@ consteval Kernel make_kernel(Type type) {
   kernel.tile_columns = width;
   add_tiles_up_to<V, 8>(kernel.tiles);
   add_tiles<V, 1, max_tile_columns / V::parts, true>(kernel.transposing);
-  add_tiles<V, 2, 2 / V::parts, true>(kernel.transposing);
+  add_tiles<V, 2, (V::Isa::registers > 8 ? 4 : 2) / V::parts, true>(kernel.transposing);
   [&]<int... column>(std::integer_sequence<int, column...>) {
     ((kernel.streaming[column] = stream_run<V, column + 1>), ...);
   }
   (std::make_integer_sequence<int, max_streaming_columns / V::parts>{});
   kernel.pack = pack_slivers<V>;
   kernel.pack_transposing = pack_slivers_transposing<V>;
-  kernel.fold = fold_column<V>;
+  kernel.fold = fold_sums<V>;
   kernel.invert = invert_diagonal<V>;
   kernel.solve[0] = triangle_block<V, 1, width, true>;
   kernel.solve[1] = triangle_block<V, height, width, true>;
