@@ -34,6 +34,7 @@ struct Line {
   Update update;
   Index a_ahead;  // if not 0, a tile may prefetch so far beyond what it reads of A
   bool prefetches_c;
+  Index b_fetch = 0;  // with it, each tile also fetches so many bytes of the packed sliver of B that follows its own
 };
 
 using TileFunction = void (*)(const Line& line, const Byte* a, const Byte* b, Byte* c);

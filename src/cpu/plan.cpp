@@ -22,7 +22,7 @@ void choose_tile(Plan& plan, const Problem& problem, const Machine& machine) {
   Index rows = kernel.tile_rows;
   if (plan.path == Path::transposing) {
     // A second vector hides the latency, but from memory it would double the streams.
-    const bool cached = footprint(problem) <= static_cast<double>(machine.caches.l3 / 4);
+    const bool cached = 4 * footprint(problem) <= static_cast<double>(machine.caches.l3);
     rows = (cached || tiles.rows <= 8) && problem.n <= tiles[tiles.rows].columns ? tiles.rows : kernel.lanes;
   } else if (!plan.uses_engine) {
     if (problem.n < kernel.tile_columns) rows = tiles.tallest[problem.n];
@@ -53,7 +53,7 @@ void choose_blocks(Plan& plan, const Problem& problem, const Machine& machine, I
     plan.block_rows =
         even_piece(problem.m, sums_bytes / (element * parts_of(problem.type) * problem.n), cache_line / element);
     plan.block_depth = run;
-    if (footprint(problem) <= static_cast<double>(machine.caches.l3 / 4)) plan.a_ahead = 0;
+    if (4 * footprint(problem) <= static_cast<double>(machine.caches.l3)) plan.a_ahead = 0;
   } else if (plan.path == Path::transposing) {
     // Whole rows, so that memory is read in long streams.
     plan.block_depth = even_piece(problem.k, l2 / 4 / (element * std::max(problem.n, plan.tile_rows)), run_length);

@@ -65,6 +65,11 @@ template <class V>
   const auto mask = V::first(rows);
   const auto whole_groups = [&](const auto& transpose, const auto& store) {
     for (; depth >= Block::width; depth -= Block::width, from += Block::width * V::element) {
+      // The next rows start on other pages, where the hardware would take a while to catch up.
+      if (depth * V::element % cache_line < Block::width * V::element) {
+#pragma GCC unroll 16
+        for (Index i = 0; i < V::lanes; ++i) __builtin_prefetch(from + (rows + i) * row_stride, 0, 2);
+      }
       const Block block = transpose();
 #pragma GCC unroll 8
       for (int p = 0; p < Block::width; ++p, to += step) store(block[p]);

@@ -162,8 +162,11 @@ template <class V, int height, int width, bool masked, bool transposing>
   for (Index count = line.count;; a += line.a_next, b += line.b_next, c += line.c_next) {
     if (line.update.write == Write::scale) [[unlikely]]
       tile.scale(line.update.beta, c, line.c_column);
-    if (line.prefetches_c) [[unlikely]]
+    if (line.prefetches_c) [[unlikely]] {
       tile.prefetch(c, line.c_column);
+      const Byte* share = b + line.depth * line.b_step + (line.count - count) * line.b_fetch;
+      for (Index at = 0; at < line.b_fetch; at += cache_line) __builtin_prefetch(share + at, 0, 2);
+    }
     tile.clear();
     if constexpr (transposing) {
       tile.accumulate_transposing(line, a, b);
