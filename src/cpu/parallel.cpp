@@ -141,12 +141,16 @@ void multiply_split_k(const Product& product) {
   const Problem& problem = product.problem;
   const Index column = sums_column(problem.m, problem.type);
   const Index tasks = ceil_div(problem.k, plan.task_depth);
-  if (scratch(Scratch::sums, sums_bytes(plan, problem)) == nullptr) return multiply_serial(product);
+  // The sums lie behind the panel, since memory of their own would take another huge page.
+  const Index panel = round_up(panel_bytes(plan, problem.type), cache_line);
+  const Index bytes = panel + sums_bytes(plan, problem);
+  if (scratch(Scratch::panel, bytes) == nullptr) return multiply_serial(product);
   Counter tickets;
   Counter folded;
   run_team(plan.threads, [&](int /*member*/) {
-    Byte* sums = scratch(Scratch::sums, sums_bytes(plan, problem));
-    if (sums == nullptr) return;
+    Byte* memory = scratch(Scratch::panel, bytes);
+    if (memory == nullptr) return;
+    Byte* sums = memory + panel;
     Product own{product.kernel, plan, problem, {{}, {}, Write::sums}, column * problem.n};
     own.problem.c = View{sums, size_of(problem.type), column}.with(problem.c.structure, problem.c.lower);
     for (Index task = tickets.increment(); task < tasks; task = tickets.increment()) {

@@ -11,7 +11,6 @@ namespace {
 
 // Scratch memory stays under 16 MiB, and 4 MiB a thread: a block, and either a private panel or sums.
 constexpr Index most_block_bytes = Index{2} << 20;
-constexpr Index most_private_panel_bytes = Index{2} << 20;
 constexpr Index most_panel_bytes = Index{4} << 20;
 constexpr Index most_sums_bytes = Index{1} << 20;
 

@@ -55,6 +55,9 @@ Plan plain_plan(const Problem& problem, const Kernel& kernel);
 /// The same problem with its strides as the kernels like them, where that needs no copy.
 Problem normalised(Problem problem);
 
+/// Only a calling thread's panel may be larger.
+inline constexpr Index most_private_panel_bytes = Index{2} << 20;
+
 /// The bytes of each kind of scratch memory that one thread needs.
 Index block_bytes(const Plan& plan, Type type);
 Index panel_bytes(const Plan& plan, Type type);

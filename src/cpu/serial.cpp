@@ -2,6 +2,7 @@
 
 #include "cpu/loops.hpp"
 #include "cpu/small.hpp"
+#include "runtime/pool.hpp"
 #include "runtime/scratch.hpp"
 
 namespace tilemul::internal {
@@ -62,6 +63,12 @@ void multiply_serial(const Product& product) {
   const Plan& plan = product.plan;
   if (plan.small) return multiply_strips(product);
   if (plan.path == Path::streaming) return multiply_streaming(product);
+  if (panel_bytes(plan, product.problem.type) > most_private_panel_bytes && plan.block_columns > plan.tile_columns &&
+      on_worker()) {
+    Plan narrower = plan;
+    narrower.block_columns = round_up(plan.block_columns / 2, plan.tile_columns);
+    return multiply_serial({product.kernel, narrower, product.problem, product.update, product.run_stride});
+  }
   const bool packs_a = plan.path == Path::packed;
   Byte* block = packs_a ? scratch(Scratch::block, block_bytes(plan, product.problem.type)) : nullptr;
   Byte* panel = plan.packs_b ? scratch(Scratch::panel, panel_bytes(plan, product.problem.type)) : nullptr;

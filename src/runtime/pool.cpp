@@ -108,6 +108,7 @@ class alignas(128) Worker {
 };
 
 constinit Worker workers[max_threads - 1];
+constinit thread_local bool is_worker = false;
 
 bool forget_workers_in_children() {
   const auto forget = [] {
@@ -132,6 +133,7 @@ bool Worker::start() {
   if (!Once<forget_workers_in_children>::get()) return false;
   const auto main = [](void* argument) -> void* {
     auto* self = static_cast<Worker*>(argument);
+    is_worker = true;
     pthread_setname_np(pthread_self(), "tilemul");
     if (settings().pin) pin(static_cast<int>(self - workers) + 1);
     std::feclearexcept(FE_ALL_EXCEPT);
@@ -179,6 +181,8 @@ void run_team(int size, TeamFunction function, const void* context) {
   fegetmode(&team.modes);
   lead(team);
 }
+
+bool on_worker() { return is_worker; }
 
 void Backoff::wait() {
   constexpr int pauses = 256;  // some microseconds

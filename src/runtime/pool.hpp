@@ -18,6 +18,9 @@ void run_team(int size, const Function& function) {
   run_team(size, call, &function);
 }
 
+/// Whether this thread is one of the pool's.
+bool on_worker();
+
 /// One step of waiting for another thread: a pause at first, then giving up the CPU, which that thread may need.
 class Backoff {
  public:

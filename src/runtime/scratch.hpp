@@ -10,12 +10,15 @@ namespace tilemul::internal {
 
 enum class Scratch : std::uint8_t {
   block,  // what stays in one core's L2
-  panel,  // packed B, which other threads may read
-  sums,   // runs that wait for their turn to be folded
+  panel,  // packed B, which other threads may read, and runs that wait for their turn to be folded
 };
 
-/// At least `bytes` of page-aligned memory, valid until this thread next asks for the same kind; null if there is none.
+/// At least `bytes` of page-aligned memory, valid until this thread next asks for more of the same kind; null if
+/// there is none.
 Byte* scratch(Scratch kind, Index bytes);
+
+/// All that this thread holds.
+Index scratch_held();
 
 struct Mapping {
   Byte* data = nullptr;
@@ -36,7 +39,7 @@ class ScratchAside {
   void exchange();
 
  private:
-  Mapping held_[3];
+  Mapping held_[2];
 };
 
 }  // namespace tilemul::internal

@@ -92,9 +92,13 @@ TEST(AnyPlan, CutsKOnlyBetweenRuns) {
 TEST(AnyPlan, KeepsScratchUnder16MiBPlus4MiBAThread) {
   for_random_plans([](const Problem& problem, const Plan& plan, const Machine& /*machine*/) {
     const Index panel = panel_bytes(plan, problem.type);
-    const Index own = block_bytes(plan, problem.type) + sums_bytes(plan, problem);
-    const Index panels = plan.schedule == Schedule::shared ? 2 : plan.threads;
-    EXPECT_LE(plan.threads * own + panels * panel, (16 + 4 * plan.threads) * mib);
+    // Each kind is kept between calls, in whole huge pages, so each has its own limit.
+    EXPECT_LE(block_bytes(plan, problem.type), 2 * mib);
+    if (plan.schedule == Schedule::serial || plan.schedule == Schedule::shared) {
+      EXPECT_LE(2 * panel, 16 * mib);
+    } else {
+      EXPECT_LE(panel + sums_bytes(plan, problem), 2 * mib);
+    }
   });
 }
 

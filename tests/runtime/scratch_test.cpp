@@ -1,0 +1,33 @@
+// What a worker holds after it has had a part in every kind of call. The 16 MiB beyond that are the caller's.
+#include "runtime/scratch.hpp"
+
+#include <gtest/gtest.h>
+
+#include <atomic>
+
+#include "call.hpp"
+#include "runtime/pool.hpp"
+
+namespace tilemul::internal {
+namespace {
+
+TEST(Scratch, OfAWorkerStaysWithin4MiB) {
+  using test::Op;
+  using test::Routine;
+  const test::Call wide({.routine = Routine::symm, .m = 100, .n = 2500, .right = true, .dense = true});
+  const test::Call deep({.m = 24, .n = 24, .k = 200'000, .op_a = Op::transpose, .op_b = Op::transpose, .dense = true});
+  std::atomic<Index> held = -1;
+  run_team(2, [&](int member) {
+    if (member == 1) {
+      wide.run(1);  // as one of a batch would
+      deep.run(3);
+      held = scratch_held();
+    }
+    for (Backoff backoff; held < 0;) backoff.wait();
+  });
+  EXPECT_GT(held, 0);
+  EXPECT_LE(held, 4 << 20);
+}
+
+}  // namespace
+}  // namespace tilemul::internal
