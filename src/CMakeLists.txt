@@ -11,8 +11,12 @@ function(tilemul_kernel file)
   set_property(TARGET tilemul_objects APPEND PROPERTY INSTRUCTION_SETS ${isa})
   target_sources(tilemul_objects PRIVATE cpu/kernels/${file})
   # Tiles are unrolled by hand and live in registers only when optimised, so every build type compiles them alike.
-  # A sanitizer would take many minutes over the unrolled code.
-  set(level $<IF:${sanitized},-Og,-O2>)
+  set(level -O2)
+  if(TILEMUL_SANITIZE)
+    # Only each load and store is checked, and by a call: anything more takes many minutes to compile.
+    set(level -O1 -fno-sanitize=undefined -fno-sanitize-address-use-after-scope
+              $<$<CXX_COMPILER_ID:GNU>:--param=asan-instrumentation-with-call-threshold=0>)
+  endif()
   set_source_files_properties(cpu/kernels/${file} PROPERTIES COMPILE_OPTIONS "${level};-g0;-falign-loops=64;${ARGN}")
 endfunction()
 
