@@ -140,7 +140,7 @@ if(avx2 IN_LIST instruction_sets)
   find_path(SIMDE_INCLUDE_DIR simde/x86/avx512.h REQUIRED)
   add_executable(simde_tests cpu/avx512_simde.cpp
     "$<FILTER:$<TARGET_OBJECTS:tilemul_objects>,EXCLUDE,/cpu/(kernels/|select)>")
-  target_include_directories(simde_tests PRIVATE ../src SYSTEM ${SIMDE_INCLUDE_DIR})
+  target_include_directories(simde_tests PRIVATE ../src ${SIMDE_INCLUDE_DIR})
   target_compile_options(simde_tests PRIVATE -mavx2 -mfma -fno-exceptions)
   target_link_libraries(simde_tests PRIVATE public_cases internal_cases)
   add_suite(library.avx512_simde simde_tests ISA avx512 EXPECT avx512 EFFORT 0.05 FILTER -Scratch.*)

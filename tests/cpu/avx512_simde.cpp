@@ -2,6 +2,8 @@
 #include <immintrin.h>
 
 #define SIMDE_ENABLE_NATIVE_ALIASES
+#include <simde/x86/avx512/setzero.h>  // insert.h forgets it
+
 #include <simde/x86/avx512/cast.h>
 #include <simde/x86/avx512/fmadd.h>
 #include <simde/x86/avx512/insert.h>
