@@ -59,9 +59,14 @@ double stride_penalty(const Problem& problem, const Plan& plan, const Machine& m
   };
   double penalty = 1;
   if (plan.path == Path::direct) {
-    // A strip of A comes from L2 only once, unless it evicts itself.
-    if (!plan.small || conflicts(problem.a.column_stride, depth))
+    // A strip of A comes from L2 only once, unless it evicts itself, or outgrows L1 by the lines that it only grazes.
+    const Index grazed = problem.a.column_stride % cache_line != 0 && problem.m > plan.tile_rows ? cache_line : 0;
+    if (!plan.small || conflicts(problem.a.column_stride, depth)) {
       penalty += scattered(problem.a.column_stride, plan.tile_rows);
+    } else if (4 * depth * (plan.tile_rows * element + grazed) > 3 * machine.caches.l1 &&
+               problem.n > 2 * plan.tile_columns) {
+      penalty += 0.15;
+    }
     if (problem.a.column_stride % (machine.kernel->lanes * element) != 0) penalty += 0.03;  // loads that split lines
   }
   if (plan.packs_b) return penalty;

@@ -77,15 +77,19 @@ void choose_blocks(Plan& plan, const Problem& problem, const Machine& machine, I
 void choose_strips(Plan& plan, const Problem& problem, const Machine& machine) {
   const Index element = size_of(problem.type);
   const Index l2 = machine.caches.l2;
-  const Index run_bytes = problem.k * element;
-  plan.small = problem.k <= run_length && !plan.packs_b && problem.n < most_strip_columns &&
-               problem.n * run_bytes <= l2 / 2 && problem.a.general() && problem.c.general() &&
-               problem.c.row_stride == element &&
-               (plan.path == Path::direct || (plan.path == Path::packed && plan.tile_rows * run_bytes <= stack_bytes &&
-                                              footprint(problem) <= static_cast<double>(2 * l2)));
+  const Index run_bytes = std::min(problem.k, run_length) * element;
+  const bool cached = footprint(problem) <= static_cast<double>(3 * l2);
+  const Index room = problem.b.row_stride == element ? l2 * 2 / 3 : l2 / 2;
+  plan.small =
+      !plan.packs_b && !problem.structured() && problem.c.row_stride == element && problem.n < most_strip_columns &&
+      problem.n * run_bytes <= room &&
+      (plan.path == Path::direct ? cached || problem.k <= run_length
+                                 : plan.path == Path::packed && cached && plan.tile_rows * run_bytes <= stack_bytes);
   // A strip writes a line or two of each column of C. Beyond L2, that is only fast for as many as can be streams.
   if (problem.n > 32 && problem.m * problem.n * element > l2) plan.small = false;
-  if (plan.small) plan.block_rows = plan.tile_rows;
+  if (!plan.small) return;
+  plan.block_rows = plan.tile_rows;
+  plan.block_depth = std::min(problem.k, run_length);
 }
 
 bool can_read(const Problem& problem, Path path, const Kernel& kernel) {
@@ -181,6 +185,8 @@ Plan plan_split_k(Plan plan, const Problem& problem, const Machine& machine) {
   const Index task_runs = std::clamp<Index>(runs / (4 * Index{plan.threads}), 1, held);
   const Index tasks = ceil_div(runs, task_runs);
   plan.schedule = Schedule::split_k;
+  plan.small = false;
+  choose_blocks(plan, problem, machine, most_panel_bytes);
   plan.task_depth = task_runs * run_length;
   plan.block_depth = std::min(plan.block_depth, plan.task_depth);
   // Folding is serial, and each task first fetches C from another core.

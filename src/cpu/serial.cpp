@@ -24,12 +24,14 @@ void multiply_blocks(const Product& product, Byte* block_buffer, Byte* panel) {
 }
 
 void multiply_strips(const Product& product) {
-  const Problem& problem = product.problem;
   const bool in_place = product.plan.path == Path::direct;
-  Line line = line_of(problem);
-  line.a_ahead = in_place ? product.plan.a_ahead : 0;
-  (in_place ? multiply_small_in_place : multiply_small_packing)(product.kernel, line, problem.n, problem.a.data,
-                                                                problem.b.data, problem.c.data);
+  for (const Range depth : split(product.problem.k, run_length)) {
+    const Problem run = product.problem.runs(depth);
+    Line line = line_of(run);
+    line.a_ahead = in_place ? product.plan.a_ahead : 0;
+    (in_place ? multiply_small_in_place : multiply_small_packing)(product.kernel, line, run.n, run.a.data, run.b.data,
+                                                                  run.c.data);
+  }
 }
 
 [[gnu::noinline]] void multiply_streaming(const Product& product) {
