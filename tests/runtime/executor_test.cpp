@@ -51,23 +51,17 @@ TEST(Executor, MayGiveUp) {
 }
 
 TEST(Executor, MayMultiplyWhileItWaits) {
-  const Call outer(
-      {.m = effort() < 1 ? 100 : 700, .n = effort() < 1 ? 100 : 500, .k = 300, .op_b = Op::transpose, .dense = true});
-  const Call inner({.type = TILEMUL_COMPLEX128,
-                    .m = effort() < 1 ? 20 : 400,
-                    .n = effort() < 1 ? 100 : 2500,
-                    .k = 260,
-                    .op_b = Op::transpose,
-                    .dense = true});
-  const Bytes expected = outer.result_of([&] { outer.run(1); });
-  bool nested = false;
+  const Call outer({.m = 130, .n = 110, .k = 120, .dense = true});
+  const Call inner({.m = 110, .n = 130, .k = 120, .dense = true});
+  int teams = 0;
   const LentExecutor lent([&](int count, const Task& task) {
-    if (!std::exchange(nested, true)) inner.run(3);
+    if (++teams == 1) {
+      EXPECT_TRUE(passes(inner.check({3})));
+    }
     on_new_threads(count, task);
   });
-  // A new thread has no scratch yet, so the larger inner product would replace the outer one's.
-  std::jthread([&] { EXPECT_TRUE(passes(outer.check(expected, [&] { outer.run(3); }))); }).join();
-  EXPECT_TRUE(nested);
+  EXPECT_TRUE(passes(outer.check({3})));
+  EXPECT_EQ(teams, 2);
 }
 
 TEST(Executor, ThreadsTakeTheCallersModesAndKeepTheirOwn) {

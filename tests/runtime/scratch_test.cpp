@@ -1,4 +1,3 @@
-// What a worker holds after it has had a part in every kind of call. The 16 MiB beyond that are the caller's.
 #include "runtime/scratch.hpp"
 
 #include <gtest/gtest.h>
@@ -7,10 +6,12 @@
 
 #include "call.hpp"
 #include "runtime/pool.hpp"
+#include "tilemul/executor.hpp"
 
 namespace tilemul::internal {
 namespace {
 
+// After it has had a part in every kind of call. The 16 MiB beyond that are the caller's.
 TEST(Scratch, OfAWorkerStaysWithin4MiB) {
   using test::Op;
   using test::Routine;
@@ -27,6 +28,20 @@ TEST(Scratch, OfAWorkerStaysWithin4MiB) {
   });
   EXPECT_GT(held, 0);
   EXPECT_LE(held, 4 << 20);
+}
+
+TEST(Scratch, OfACallerIsSafeFromWhatItsExecutorRunsOnItsThread) {
+  Byte* const panel = scratch(Scratch::panel, 64);
+  ASSERT_NE(panel, nullptr);
+  const LentExecutor lent([&](int /*count*/, const LentExecutor::Task& task) {
+    EXPECT_NE(scratch(Scratch::panel, 64), panel);
+    task(0);
+    EXPECT_NE(scratch(Scratch::panel, 64), panel);
+  });
+  std::vector<Byte*> seen;
+  run_team(2, [&](int /*member*/) { seen.push_back(scratch(Scratch::panel, 64)); });
+  EXPECT_EQ(seen, std::vector{panel});
+  EXPECT_EQ(scratch(Scratch::panel, 64), panel);
 }
 
 }  // namespace
