@@ -16,7 +16,7 @@ def gaussian_kernel(x: NDArray[np.float64], y: NDArray[np.float64]) -> NDArray[n
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--size", type=int, default=4000, help="training points")
+    parser.add_argument("--size", type=int, default=2500, help="training points")
     size = parser.parse_args().size
 
     random = np.random.default_rng(0)

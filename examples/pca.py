@@ -7,7 +7,7 @@ import numpy as np
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--size", type=int, default=1500, help="features; there are four times as many samples")
+    parser.add_argument("--size", type=int, default=800, help="features; there are four times as many samples")
     features = parser.parse_args().size
     samples, rank = 4 * features, features // 10
 

@@ -37,7 +37,7 @@ def descend(layers: list[Layer], inputs: Floats, labels: NDArray[np.int64]) -> N
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--size", type=int, default=768, help="the width of the input and of each hidden layer")
+    parser.add_argument("--size", type=int, default=512, help="the width of the input and of each hidden layer")
     width = parser.parse_args().size
 
     random = np.random.default_rng(0)
