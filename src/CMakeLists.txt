@@ -23,7 +23,7 @@ endfunction()
 add_library(tilemul_objects OBJECT
   api/check.cpp api/info.cpp api/overlap.cpp api/plans.cpp api/products.cpp
   blas/arrival.cpp blas/call.cpp blas/cblas.cpp blas/fortran.cpp blas/routines.cpp runtime/host_threads.cpp runtime/trace.cpp
-  cpu/block.cpp cpu/cost.cpp cpu/dots.cpp cpu/multiply.cpp cpu/pack.cpp cpu/parallel.cpp cpu/plan.cpp cpu/prepared.cpp
+  cpu/block.cpp cpu/blocking.cpp cpu/cost.cpp cpu/dots.cpp cpu/multiply.cpp cpu/pack.cpp cpu/parallel.cpp cpu/plan.cpp cpu/prepared.cpp
   cpu/roofline.cpp cpu/select.cpp cpu/serial.cpp cpu/small.cpp cpu/triangular.cpp
   runtime/executor.cpp runtime/machine.cpp runtime/pool.cpp runtime/scratch.cpp runtime/settings.cpp)
 # GCC's scheduler moves all of a step's loads to its start, and then spills the sums to make room.

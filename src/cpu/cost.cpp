@@ -89,11 +89,12 @@ double stall_cycles(const Problem& problem, const Plan& plan, const Machine& mac
   const double bytes = footprint(problem);
   if (bytes <= real(machine.caches.l2)) return 0;
   const Index element = size_of(problem.type);
-  const bool crosses = problem.k > 16 && std::abs(problem.a.column_stride) > 2 * plan.tile_rows * element;
-  const double a = plan.path == Path::packed              ? 0.7
-                   : plan.path == Path::direct && crosses ? (problem.n < 4 ? 1.5 : 0.45)
-                                                          : 0;
-  const double elements = real(problem.k) * (a * real(problem.m) + (plan.packs_b ? 0.5 * real(problem.n) : 0));
+  const auto crosses = [&](Index step, Index width) { return problem.k > 16 && std::abs(step) > 2 * width * element; };
+  // Only tiles of full width prefetch A, and none prefetches B.
+  const double in_place_a = crosses(problem.a.column_stride, plan.tile_rows) ? (problem.n < 4 ? 1.5 : 0.45) : 0;
+  const double a = plan.path == Path::packed ? 0.7 : plan.path == Path::direct ? in_place_a : 0;
+  const double b = crosses(problem.b.row_stride, max_tile_columns) ? (plan.packs_b ? 1.5 : 3) : plan.packs_b ? 0.5 : 0;
+  const double elements = real(problem.k) * (a * real(problem.m) + b * real(problem.n));
   return elements * real(element) * cycles_per_byte(bytes, machine.caches, {});
 }
 

@@ -4,93 +4,15 @@
 #include <cstdlib>
 #include <limits>
 
+#include "cpu/blocking.hpp"
 #include "cpu/cost.hpp"
 
 namespace tilemul::internal {
 namespace {
 
 // Scratch memory stays under 16 MiB, and 4 MiB a thread: a block, and either a private panel or sums.
-constexpr Index most_block_bytes = Index{2} << 20;
 constexpr Index most_panel_bytes = Index{4} << 20;
 constexpr Index most_sums_bytes = Index{1} << 20;
-
-/// The main tile, unless a taller one covers all the rows at once, or too few columns leave registers free.
-void choose_tile(Plan& plan, const Problem& problem, const Machine& machine) {
-  const Kernel& kernel = *machine.kernel;
-  const TileTable& tiles = plan.path == Path::transposing ? kernel.transposing : kernel.tiles;
-  Index rows = kernel.tile_rows;
-  if (plan.path == Path::transposing) {
-    // A second vector hides the latency, but from memory it would double the streams.
-    const bool cached = 4 * footprint(problem) <= static_cast<double>(machine.caches.l3);
-    rows = (cached || tiles.rows <= 8) && problem.n <= tiles[tiles.rows].columns ? tiles.rows : kernel.lanes;
-  } else if (!plan.uses_engine) {
-    if (problem.n < kernel.tile_columns) rows = tiles.tallest[problem.n];
-    if (problem.m <= kernel.tile_rows + kernel.lanes && problem.m <= tiles.rows) rows = std::max(rows, problem.m);
-  }
-  plan.tile_rows = plan.uses_engine ? rows : std::min(rows, problem.m);
-  plan.tile_columns = plan.uses_engine ? kernel.tile_columns : even_piece(problem.n, tiles[plan.tile_rows].columns);
-}
-
-void choose_blocks(Plan& plan, const Problem& problem, const Machine& machine, Index panel_limit) {
-  const Index element = size_of(problem.type);
-  const Index l2 = machine.caches.l2;
-  const Index run = std::min(problem.k, run_length);
-  // A long run gives a tile of C time to arrive. With short ones, its columns are streams that the hardware follows.
-  plan.prefetches_c = plan.path == Path::packed && run >= 128 && problem.m * problem.n * element > l2;
-
-  // Packed, A comes from L2 a few steps ahead. In place, each of its columns is a stream that the next tile goes on
-  // with.
-  const bool cold = footprint(problem) > static_cast<double>(l2);
-  plan.a_ahead = plan.path == Path::packed ? 8 * packed_step(plan.tile_rows, problem.type) : cold ? 5 * cache_line : 0;
-
-  Index budget = std::min(l2 / 2, most_block_bytes);
-  if (problem.n <= 64) budget /= 2;  // A passes through L2 about as fast as it is used
-  if (plan.path != Path::packed && problem.n <= 4 * plan.tile_columns) budget = l2 / 8;
-  const Index elements = budget / element;
-  if (plan.path == Path::streaming) {
-    const Index sums_bytes = std::min(machine.caches.l1 / 2, stack_bytes);
-    plan.block_rows =
-        even_piece(problem.m, sums_bytes / (element * parts_of(problem.type) * problem.n), cache_line / element);
-    plan.block_depth = run;
-    if (4 * footprint(problem) <= static_cast<double>(machine.caches.l3)) plan.a_ahead = 0;
-  } else if (plan.path == Path::transposing) {
-    // Whole rows, so that memory is read in long streams.
-    plan.block_depth = even_piece(problem.k, l2 / 4 / (element * std::max(problem.n, plan.tile_rows)), run_length);
-    plan.block_rows = even_piece(problem.m, elements / std::min(plan.block_depth, problem.k), plan.tile_rows);
-  } else {
-    // Pieces shorter than a page cost a TLB miss each, and a stride of whole pages crowds them into a part of L2.
-    const bool long_rows = problem.a.column_stride == element && problem.n <= 64;
-    const Index depth = long_rows ? std::min(problem.k, 2 * page_bytes / element) : run;
-    plan.block_rows = even_piece(problem.m, elements / depth, plan.tile_rows);
-    plan.block_depth = even_piece(problem.k, budget / packed_step(plan.block_rows, problem.type), run_length);
-  }
-  plan.block_depth = std::min(plan.block_depth, problem.k);
-  plan.block_columns = problem.n;
-  if (plan.packs_b) {
-    // A panel that only one block of rows reads should still be in L2 when it does.
-    if (plan.block_rows >= problem.m) plan.block_depth = run;
-    plan.block_columns = even_piece(problem.n, panel_limit / (plan.block_depth * element), plan.tile_columns);
-  }
-}
-
-/// Strips copy A only into L1, and have the better tiles at their edges. They need B to stay in L2.
-void choose_strips(Plan& plan, const Problem& problem, const Machine& machine) {
-  const Index element = size_of(problem.type);
-  const Index l2 = machine.caches.l2;
-  const Index run_bytes = std::min(problem.k, run_length) * element;
-  const bool cached = footprint(problem) <= static_cast<double>(3 * l2);
-  const Index room = problem.b.row_stride == element ? l2 * 2 / 3 : l2 / 2;
-  plan.small =
-      !plan.packs_b && !problem.structured() && problem.c.row_stride == element && problem.n < most_strip_columns &&
-      problem.n * run_bytes <= room &&
-      (plan.path == Path::direct ? cached || problem.k <= run_length
-                                 : plan.path == Path::packed && cached && plan.tile_rows * run_bytes <= stack_bytes);
-  // A strip writes a line or two of each column of C. Beyond L2, that is only fast for as many as can be streams.
-  if (problem.n > 32 && problem.m * problem.n * element > l2) plan.small = false;
-  if (!plan.small) return;
-  plan.block_rows = plan.tile_rows;
-  plan.block_depth = std::min(problem.k, run_length);
-}
 
 bool can_read(const Problem& problem, Path path, const Kernel& kernel) {
   const Index element = size_of(problem.type);
@@ -112,8 +34,9 @@ Plan plan_serial(const Problem& given, const Machine& machine) {
   for (const bool transposed : {false, true}) {
     const Problem problem = transposed ? given.transposed() : given;
     const Index element = size_of(problem.type);
-    // Writing C across its layout only pays to fill the lanes.
-    if (problem.c.row_stride != element && problem.c.column_stride == element && problem.n >= kernel.lanes) continue;
+    // Writing C across its layout only pays for a few columns: to fill the lanes, or to read a large B as an A.
+    const Index few = problem.k >= run_length / 2 && problem.m > run_length ? 64 : kernel.lanes - 1;
+    if (problem.c.row_stride != element && problem.c.column_stride == element && problem.n > few) continue;
     for (const Path path : {Path::direct, Path::transposing, Path::streaming, Path::packed}) {
       if (!can_read(problem, path, kernel)) continue;
       const bool may_use_engine = path == Path::packed && kernel.engine.tile != nullptr;
@@ -251,26 +174,6 @@ Plan make_plan(const Problem& given, const Machine& machine) {
   return best;
 }
 
-Plan plain_plan(const Problem& problem, const Kernel& kernel) {
-  const bool in_place = problem.a.general() && problem.a.row_stride == size_of(problem.type);
-  Plan plan{.path = in_place ? Path::direct : Path::packed, .packs_b = !problem.b.general()};
-  plan.tile_rows = std::min<Index>(problem.m, kernel.tile_rows);
-  plan.tile_columns = std::min<Index>(problem.n, kernel.tile_columns);
-  plan.block_rows = problem.m;
-  plan.block_columns = problem.n;
-  plan.block_depth = problem.k;
-  return plan;
-}
-
-Plan frugal_plan(const Problem& problem, const Kernel& kernel) {
-  Plan plan{.packs_b = !problem.b.general()};
-  plan.tile_rows = plan.block_rows = kernel.lanes;
-  plan.tile_columns = std::min<Index>(kernel.tiles[kernel.lanes].columns, 32 / size_of(problem.type));
-  plan.block_columns = plan.packs_b ? plan.tile_columns : problem.n;
-  plan.block_depth = run_length;
-  return plan;
-}
-
 Problem normalised(Problem problem) {
   const Index element = size_of(problem.type);
   for (int side = 0; side < 2; ++side, problem = problem.transposed()) {
@@ -281,19 +184,6 @@ Problem normalised(Problem problem) {
     }
   }
   return problem;
-}
-
-Index block_bytes(const Plan& plan, Type type) {
-  if (plan.path != Path::packed || plan.small) return 0;
-  return ceil_div(plan.block_rows, plan.tile_rows) * packed_step(plan.tile_rows, type) * plan.block_depth;
-}
-
-Index panel_bytes(const Plan& plan, Type type) {
-  return plan.packs_b ? round_up(plan.block_columns, plan.tile_columns) * plan.block_depth * size_of(type) : 0;
-}
-
-Index sums_bytes(const Plan& plan, const Problem& problem) {
-  return plan.task_depth / run_length * sums_column(problem.m, problem.type) * problem.n;
 }
 
 }  // namespace tilemul::internal

@@ -67,8 +67,9 @@ template <class V>
     for (; depth >= Block::width; depth -= Block::width, from += Block::width * V::element) {
       // The next rows start on other pages, where the hardware would take a while to catch up.
       if (depth * V::element % cache_line < Block::width * V::element) {
+        const Byte* row = from + rows * row_stride;
 #pragma GCC unroll 16
-        for (Index i = 0; i < V::lanes; ++i) __builtin_prefetch(from + (rows + i) * row_stride, 0, 2);
+        for (Index i = 0; i < V::lanes; ++i, row = V::opaque(row + row_stride)) __builtin_prefetch(row, 0, 2);
       }
       const Block block = transpose();
 #pragma GCC unroll 8

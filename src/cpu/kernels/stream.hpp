@@ -21,8 +21,12 @@ template <class V, int width, int count>
 #pragma GCC unroll 8
       for (int p = 0; p < count; ++p) __builtin_prefetch(a + at + p * a_step + ahead);
     }
+    const Byte* row = b;
 #pragma GCC unroll 8
-    for (int p = 0; p < count; ++p) tile.step(a + at + p * a_step, b + p * b_step, b_column);
+    for (int p = 0; p < count; ++p, row += b_step) {
+      if (width * V::parts > 1) row = V::opaque(row);  // one column's values stay in registers
+      tile.step(a + at + p * a_step, row, b_column);
+    }
     tile.save(sums + at, column);
   };
   const Index bytes = line.rows * V::element;

@@ -97,9 +97,10 @@ struct Tile {
         const bool ragged = masked && v == height - 1;
         const Transposed<V> block =
             whole && !ragged ? Transposed<V>(rows, a_row) : Transposed<V>(rows, a_row, line.rows - v * V::lanes, count);
+        const Byte* row = b;
 #pragma GCC unroll 8
-        for (int p = 0; p < group; ++p)
-          if (p < count) step(v, block[p], b + p * b_step, b_column);
+        for (int p = 0; p < group; ++p, row = V::opaque(row + b_step))
+          if (p < count) step(v, block[p], row, b_column);
       }
       a += count * V::element;
       b += count * b_step;
@@ -108,8 +109,9 @@ struct Tile {
     const Index ahead = masked ? 0 : line.a_ahead;
     for (; depth >= group; depth -= group) {
       if (ahead != 0 && depth % line_depth < group) {
+        const Byte* row = a + ahead;
 #pragma GCC unroll 32
-        for (int i = 0; i < height * V::lanes; ++i) __builtin_prefetch(a + i * a_row + ahead);
+        for (int i = 0; i < height * V::lanes; ++i, row = V::opaque(row + a_row)) __builtin_prefetch(row);
       }
       steps(group, true);
     }

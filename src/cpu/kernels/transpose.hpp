@@ -16,8 +16,10 @@ class Transposed {
 
   /// The high halves hold the rows from `second` on.
   [[gnu::always_inline]] Transposed(const Byte* from, Index row_stride, Index second = width) {
+    const Byte* low = V::opaque(from);
+    const Byte* high = V::opaque(from + second * row_stride);
     gather([&](int row) __attribute__((always_inline)) {
-      return Half::load(from + (row < width ? row : row - width + second) * row_stride);
+      return Half::load((row < width ? low : high) + row % width * row_stride);
     });
   }
 

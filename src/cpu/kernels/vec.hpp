@@ -33,6 +33,13 @@ struct Vec {
 
   [[gnu::always_inline]] static Index least(Index a, Index b) { return a < b ? a : b; }
 
+  /// Hides where an address came from. Else the compiler works out every sum of strides before an unrolled loop, and
+  /// then has to load them from the stack in it.
+  [[gnu::always_inline]] static const Byte* opaque(const Byte* address) {
+    asm("" : "+r"(address));
+    return address;
+  }
+
   [[gnu::always_inline]] static Mask first(Index elements) {
     return Isa::template mask<Raw>(static_cast<int>(elements * element));
   }
