@@ -5,8 +5,8 @@ The loops are taken from the compiled objects of cross builds:
 
     bench/model_kernels.py build/ppc64le build/aarch64
 
-A loop passes if it neither spills nor moves an accumulator, and if it sustains 90% of the rate that the same model gives
-to its multiply-adds alone. docs/kernels.md has the figures.
+A loop passes if it neither spills nor moves an accumulator, and if it sustains 90% of the rate that the same model
+gives to its multiply-adds alone. docs/kernels.md has the figures.
 """
 
 import argparse
