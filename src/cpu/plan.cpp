@@ -141,7 +141,8 @@ Plan plan_parallel(Plan serial, const Problem& problem, const Machine& machine, 
     Plan plan = plan_grid(serial, problem, machine, rows, columns);
     // Parts of a triangle have equal areas, so the narrow ones copy more than their share.
     if (!problem.c.general()) plan.cycles = std::max(plan.cycles, serial.cycles / threads) * 1.02;
-    const Problem own = problem.block(part(problem.m, rows, rows - 1), part(problem.n, columns, columns - 1));
+    const Problem own =
+        problem.block({0, part(problem.m, rows, rows - 1).size()}, {0, part(problem.n, columns, columns - 1).size()});
     consider(plan, once * threads * footprint(own) / footprint(problem), fixed_shares);
   }
   if (serial.path != Path::streaming && fixed_shares > 1) consider(plan_shared(serial, problem, machine), once, 1);
