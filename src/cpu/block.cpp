@@ -63,6 +63,8 @@ class Tiles {
     line.count = count;
     line.rows = rows;
     if (depth_ <= run_length) return call(line, columns, a, b, c);
+    if (plan_.staggers && rows == Index{2} * kernel_.lanes && line.b_next == 0 && line.update.write != Write::sums)
+      return staggered(line, columns, a, b, c);
     // Tiles that share a sliver of B take each run together. Others go through k alone, to read long streams.
     if (line.b_next != 0 || plan_.path == Path::transposing) line.count = 1;
     const Write first = line.update.write;
@@ -73,6 +75,30 @@ class Tiles {
         if (first != Write::sums) line.update.write = Write::add;
       }
       line.update.write = first;
+    }
+  }
+
+  /// Transposing tiles down a block, with each second vector a run behind the first, so that their rows fall on
+  /// different sets of L1. Its last whole run goes with the first run of the next tile.
+  void staggered(Line line, Index columns, const Byte* a, const Byte* b, Byte* c) const {
+    const Index lanes = kernel_.lanes;
+    const Index rows = line.count * line.rows;
+    const Index whole = round_down(depth_, run_length);
+    if (line.update.write != Write::add)
+      kernel_.fold(line.update, nullptr, 0, {c, element_, line.c_column}, rows, columns);
+    line.update.write = Write::add;
+    line.count = 1;
+    const auto take = [&](Range own, Index p, Index lag) {
+      line.rows = own.size();
+      line.depth = std::min(run_length, depth_ - p);
+      line.lag = lag;
+      call(line, columns, a + own.begin * a_.across + p * a_.step, b + p * b_.step, c + own.begin * element_);
+    };
+    take({0, lanes}, 0, 0);
+    for (const Range tile : split(rows, 2 * lanes)) {
+      for (Index p = run_length; p < whole; p += run_length) take(tile, p, run_length);
+      take({tile.begin + lanes, std::min(rows, tile.end + lanes)}, whole - run_length, whole - run_length);
+      if (whole < depth_) take(tile, whole, 0);
     }
   }
 

@@ -12,9 +12,9 @@ void choose_tile(Plan& plan, const Problem& problem, const Machine& machine) {
   const TileTable& tiles = plan.path == Path::transposing ? kernel.transposing : kernel.tiles;
   Index rows = kernel.tile_rows;
   if (plan.path == Path::transposing) {
-    // A second vector hides the latency, but from memory it would double the streams.
+    // A second vector hides the latency, but memory serves only so many streams well.
     const bool cached = 4 * footprint(problem) <= static_cast<double>(machine.caches.l3);
-    rows = (cached || tiles.rows <= 8) && problem.n <= tiles[tiles.rows].columns ? tiles.rows : kernel.lanes;
+    rows = (cached || tiles.rows <= 16) && problem.n <= tiles[tiles.rows].columns ? tiles.rows : kernel.lanes;
   } else if (!plan.uses_engine) {
     if (problem.n < kernel.tile_columns) rows = tiles.tallest[problem.n];
     if (problem.m <= kernel.tile_rows + kernel.lanes && problem.m <= tiles.rows) rows = std::max(rows, problem.m);
@@ -46,9 +46,14 @@ void choose_blocks(Plan& plan, const Problem& problem, const Machine& machine, I
     plan.block_depth = run;
     if (4 * footprint(problem) <= static_cast<double>(machine.caches.l3)) plan.a_ahead = 0;
   } else if (plan.path == Path::transposing) {
+    if (plan.tile_rows > 8 && plan.tile_rows > machine.kernel->lanes) {
+      // So many rows outnumber the ways of L1 if they are whole pages apart, and leave little room to prefetch into.
+      plan.staggers = problem.a.row_stride % (page_bytes / 2) == 0 && problem.k > run_length;
+      plan.a_ahead = 4 * footprint(problem) > static_cast<double>(machine.caches.l3) ? 3 * cache_line : 0;
+    }
     // Whole rows, so that memory is read in long streams.
-    plan.block_depth = even_piece(problem.k, l2 / 4 / (element * std::max(problem.n, plan.tile_rows)), run_length);
-    plan.block_rows = even_piece(problem.m, elements / std::min(plan.block_depth, problem.k), plan.tile_rows);
+    plan.block_depth = even_piece(problem.k, l2 / 4 / (element * std::max<Index>(problem.n, 4)), run_length);
+    plan.block_rows = even_piece(problem.m, 32 * plan.tile_rows, plan.tile_rows);
   } else {
     // Pieces shorter than a page cost a TLB miss each, and a stride of whole pages crowds them into a part of L2.
     const bool long_rows = problem.a.column_stride == element && problem.n <= 64;

@@ -35,6 +35,7 @@ struct Line {
   Index a_ahead;  // if not 0, a tile may prefetch so far beyond what it reads of A
   bool prefetches_c;
   Index b_fetch = 0;  // with it, each tile also fetches so many bytes of the packed sliver of B that follows its own
+  Index lag = 0;      // values of k by which the second vector of a transposing tile is behind the first
 };
 
 using TileFunction = void (*)(const Line& line, const Byte* a, const Byte* b, Byte* c);

@@ -37,6 +37,7 @@ struct Plan {
   bool small = false;       // one thread goes in the strips of cpu/small.hpp, not in blocks
   bool packs_b = false, uses_engine = false;
   bool prefetches_c = false;
+  bool staggers = false;  // the two vectors of a transposing tile take different runs
   int threads = 1;
   Index a_ahead = 0;  // see Line
   Index tile_rows = 0, tile_columns = 0;

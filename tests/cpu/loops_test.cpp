@@ -87,6 +87,32 @@ TEST(EveryKindOfPlan, HasTheBitsOfTheReference) {
   }
 }
 
+TEST(EveryKindOfPlan, StaggeredVectorsFoldTheirRunsInOrder) {
+  Random random = test::seeded(3);
+  for (const tilemul_type type : test::all_types)
+    for (const Index k : {257, 512, 513, 768, 1100}) {
+      const Kernel& kernel = kernel_for(static_cast<Type>(type - TILEMUL_FLOAT32));
+      const Call call({.type = type,
+                       .m = 6 * kernel.lanes + 1,
+                       .n = 1,
+                       .k = k,
+                       .alpha = {0.7, -0.3},
+                       .beta = random.pick({0.0, 1.0, 1.3}),
+                       .op_a = test::Op::adjoint,
+                       .values = random.pick({test::Values::ordinary, test::Values::zeros}),
+                       .dense = true,
+                       .seed = random.next()});
+      const Problem problem = problem_of(call);
+      ASSERT_EQ(problem.a.column_stride, size_of(problem.type));
+      Plan plan = plain_plan(problem, kernel);
+      plan.path = Path::transposing;
+      plan.tile_rows = kernel.transposing.rows;
+      plan.staggers = true;
+      const test::Bytes expected = call.result_of([&] { call.run_reference(); });
+      ASSERT_TRUE(test::passes(call.check(expected, [&] { multiply_planned(problem, plan); })));
+    }
+}
+
 /// Runs a small product by the plan of a large one, as happens to the last block of that.
 std::string check_as_corner(const Call& call) {
   const Problem problem = problem_of(call);

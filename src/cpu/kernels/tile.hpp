@@ -88,16 +88,18 @@ struct Tile {
     Index depth = line.depth;
     constexpr int group = Transposed<V>::width;
     const Index a_row = line.a_row;
+    const Index a_vector = V::lanes * a_row - line.lag * V::element;
+    const Index b_vector = -line.lag * line.b_step;
     const Index b_step = line.b_step;
     const Index b_column = line.b_column;
     const auto steps = [&](Index count, bool whole) __attribute__((always_inline)) {
 #pragma GCC unroll 2
       for (int v = 0; v < height; ++v) {
-        const Byte* rows = a + v * V::lanes * a_row;
+        const Byte* rows = a + v * a_vector;
         const bool ragged = masked && v == height - 1;
         const Transposed<V> block =
             whole && !ragged ? Transposed<V>(rows, a_row) : Transposed<V>(rows, a_row, line.rows - v * V::lanes, count);
-        const Byte* row = b;
+        const Byte* row = b + v * b_vector;
 #pragma GCC unroll 8
         for (int p = 0; p < group; ++p, row = V::opaque(row + b_step))
           if (p < count) step(v, block[p], row, b_column);
@@ -111,7 +113,8 @@ struct Tile {
       if (ahead != 0 && depth % line_depth < group) {
         const Byte* row = a + ahead;
 #pragma GCC unroll 32
-        for (int i = 0; i < height * V::lanes; ++i, row = V::opaque(row + a_row)) __builtin_prefetch(row);
+        for (int i = 0; i < height * V::lanes; ++i, row = V::opaque(i == V::lanes ? a + ahead + a_vector : row + a_row))
+          __builtin_prefetch(row);
       }
       steps(group, true);
     }
