@@ -113,7 +113,8 @@ Plan plan_split_k(Plan plan, const Problem& problem, const Machine& machine) {
   plan.task_depth = task_runs * run_length;
   plan.block_depth = std::min(plan.block_depth, plan.task_depth);
   // Folding is serial, and each task first fetches C from another core.
-  const double folding = static_cast<double>(runs * (run_bytes / 32 + 20 * problem.n) + tasks * (500 + run_bytes / 8));
+  const Index fold_cycles = runs * (run_bytes / 32 + 20 * problem.n) + tasks * (500 + run_bytes / 8);
+  const auto folding = static_cast<double>(fold_cycles);
   const double task = (plan.cycles + folding) / static_cast<double>(tasks) + 1500;
   plan.cycles = std::max(folding, task * static_cast<double>(ceil_div(tasks, plan.threads)));
   return plan;
