@@ -92,7 +92,9 @@ if(CMAKE_CROSSCOMPILING)
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL ppc64le)
     add_suites(power10 CPU power10 EXPECT mma EFFORT 0.02)
     add_suites(power9 CPU power9 EXPECT vsx EFFORT 0.02)
-    add_suite(library.power8 library_tests CPU power8 EXPECT vsx FILTER Kernel.*:Digest.*)
+    # On one thread: as a POWER8, QEMU 7.2 rejects the mffsl in glibc's fegetmode, which the pool calls.
+    add_suite(library.power8 library_tests CPU power8 EXPECT vsx FILTER Kernel.*:EveryEdge.*:RealProducts.* EFFORT 0.1
+              SETTINGS TILEMUL_NUM_THREADS=1)
     # AltiVec's arithmetic ignores the rounding mode, and Linux has it flush subnormals.
     add_test(NAME no_altivec_arithmetic COMMAND sh -c
       "${CMAKE_OBJDUMP} -d $<TARGET_FILE:tilemul> > listing && ! grep -E 'v(madd|nmsub|add|sub)fp' listing")

@@ -12,6 +12,20 @@ namespace {
 
 struct Vsx : VsxVectors, PiecewiseMasks<Vsx> {
   static constexpr const char* name = "vsx";
+
+  // A float in a scalar register has double's format, and converting it back can raise a flag, so parts of a vector
+  // move as integers.
+  using Words = __vector unsigned int;
+  template <class Raw>
+  [[gnu::always_inline]] static Raw load(const Byte* from, int bytes) {
+    using Moved = std::conditional_t<sizeof(Raw{}[0]) == 4, Words, Raw>;
+    return reinterpret_cast<Raw>(PiecewiseMasks::load<Moved>(from, bytes));
+  }
+  template <class Raw>
+  [[gnu::always_inline]] static void store(Byte* to, Raw vector, int bytes) {
+    using Moved = std::conditional_t<sizeof(vector[0]) == 4, Words, Raw>;
+    PiecewiseMasks::store(to, reinterpret_cast<Moved>(vector), bytes);
+  }
 };
 
 template <class RealType>
