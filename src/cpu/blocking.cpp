@@ -80,11 +80,10 @@ void choose_strips(Plan& plan, const Problem& problem, const Machine& machine) {
   const Index run_bytes = std::min(problem.k, run_length) * element;
   const bool cached = footprint(problem) <= static_cast<double>(3 * l2);
   const Index room = problem.b.row_stride == element ? l2 * 2 / 3 : l2 / 2;
-  plan.small =
-      !plan.packs_b && !problem.structured() && problem.c.row_stride == element && problem.n < most_strip_columns &&
-      problem.n * run_bytes <= room &&
-      (plan.path == Path::direct ? cached || problem.k <= run_length
-                                 : plan.path == Path::packed && cached && plan.tile_rows * run_bytes <= stack_bytes);
+  const bool fits =
+      plan.path == Path::direct || (plan.path == Path::packed && plan.tile_rows * run_bytes <= stack_bytes);
+  plan.small = cached && fits && !plan.packs_b && !problem.structured() && problem.c.row_stride == element &&
+               problem.n < most_strip_columns && problem.n * run_bytes <= room;
   // A strip writes a line or two of each column of C. Beyond L2, that is only fast for as many as can be streams.
   if (problem.n > 32 && problem.m * problem.n * element > l2) plan.small = false;
   if (!plan.small) return;

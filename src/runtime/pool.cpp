@@ -38,6 +38,16 @@ struct Assignment {
 
 void lead(Assignment assignment);
 
+/// Linux may start a thread on the CPU of the one that woke it, and leave both there for tens of milliseconds.
+void leave_cpu(int cpu) {
+  cpu_set_t mask;
+  if (cpu < 0 || cpu != sched_getcpu() || sched_getaffinity(0, sizeof(mask), &mask) != 0 || CPU_COUNT(&mask) < 2)
+    return;
+  cpu_set_t others = mask;
+  CPU_CLR(cpu, &others);
+  if (sched_setaffinity(0, sizeof(others), &others) == 0) sched_setaffinity(0, sizeof(mask), &mask);
+}
+
 class alignas(128) Worker {
  public:
   /// False if the worker is busy, or its thread cannot be created.
@@ -46,6 +56,7 @@ class alignas(128) Worker {
     do {
       if (was != State::unborn && was != State::idle && was != State::asleep) return false;
     } while (!state_.compare_exchange_weak(was, State::claimed, std::memory_order_acquire));
+    if (was != State::idle) waker_cpu_.store(sched_getcpu(), std::memory_order_relaxed);
     if (was == State::unborn && !start()) {
       state_.store(State::unborn, std::memory_order_release);
       return false;
@@ -85,11 +96,13 @@ class alignas(128) Worker {
       if (Clock::now() < bedtime || !change(State::idle, State::asleep)) continue;
       while (state_.load(std::memory_order_relaxed) == State::asleep)
         futex(FUTEX_WAIT_PRIVATE, static_cast<std::uint32_t>(State::asleep));
+      leave_cpu(waker_cpu_.load(std::memory_order_relaxed));
       bedtime = Clock::now() + stay_awake;
     }
   }
 
   [[noreturn]] void serve() {
+    leave_cpu(waker_cpu_.load(std::memory_order_relaxed));
     for (;;) {
       await_offer();
       fesetmode(&assignment_.modes);
@@ -103,6 +116,7 @@ class alignas(128) Worker {
   bool start();
 
   std::atomic<State> state_ = State::unborn;
+  std::atomic<int> waker_cpu_ = -1;
   int flags_ = 0;
   Assignment assignment_{};
 };
