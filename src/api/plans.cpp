@@ -111,7 +111,8 @@ tilemul_status tilemul_plan_describe(const tilemul_plan* plan, const tilemul_roo
   Bandwidths bandwidths;
   const double hertz = roofline != nullptr ? calibrate(*roofline, problem.type, bandwidths) : 3e9;
   const double in_turn = static_cast<double>(ceil_div(plan->count, batch_threads));
-  info->compute_seconds = in_turn * how.cycles / hertz;
+  constexpr double sustained = 0.94;  // of the rate of bare multiply-adds, when they also load from the caches
+  info->compute_seconds = in_turn * how.cycles / (hertz * sustained);
   info->memory_seconds = in_turn * memory_cycles(problem, caches(), how.threads, bandwidths) / hertz;
   info->predicted_seconds = overlapped(info->compute_seconds, info->memory_seconds);
   info->memory_bound = info->memory_seconds > info->compute_seconds ? 1 : 0;

@@ -8,7 +8,7 @@ namespace tilemul::internal {
 namespace {
 
 constexpr double fma_latency = 4;
-constexpr double call_cycles = 25, planning_cycles = 900;
+constexpr double call_cycles = 15, planning_cycles = 900;
 
 double real(Index value) { return static_cast<double>(value); }
 

@@ -12,6 +12,7 @@ namespace {
 
 // Scratch memory stays under 16 MiB, and 4 MiB a thread: a block, and either a private panel or sums.
 constexpr Index most_panel_bytes = Index{4} << 20;
+constexpr Index most_shared_panel_bytes = Index{6} << 20;  // of which there are two
 constexpr Index most_sums_bytes = Index{1} << 20;
 
 bool can_read(const Problem& problem, Path path, const Kernel& kernel) {
@@ -83,7 +84,7 @@ Plan plan_shared(Plan plan, const Problem& problem, const Machine& machine) {
       std::sqrt(static_cast<double>(problem.m) * static_cast<double>(plan.block_columns) / static_cast<double>(tasks)));
   plan.schedule = Schedule::shared;
   plan.small = false;
-  choose_blocks(plan, problem, machine, most_panel_bytes);
+  choose_blocks(plan, problem, machine, most_shared_panel_bytes);
   plan.block_rows = even_piece(problem.m, std::min(plan.block_rows, 2 * square), plan.tile_rows);
   plan.grid_rows = ceil_div(problem.m, plan.block_rows);
   plan.grid_columns = std::min(ceil_div(tasks, plan.grid_rows), ceil_div(plan.block_columns, plan.tile_columns));

@@ -58,8 +58,9 @@ void multiply_diagonal(const Kernel& kernel, const TriangularProblem& problem, R
 
   // Later blocks of a solve were scaled by the product before them.
   const bool scales = problem.solve && rows.begin == 0 && !problem.alpha.is(1);
-  // A short strip that already lies across the lanes is read too few times to repay a copy.
-  const bool in_place = problem.b.column_stride == element && !scales && size <= 64 &&
+  // A strip that already lies across the lanes needs no copy, if it fits L1 with the lines that it only grazes.
+  const bool in_place = problem.b.column_stride == element && !scales &&
+                        strip_bytes + size * cache_line <= (Index{20} << 10) &&
                         !conflicts(std::abs(problem.b.row_stride), 2 * size);
   for (Index j = columns.begin; j < columns.end;) {
     const bool wide = widest > kernel.lanes && 2 * (columns.end - j) > widest;
