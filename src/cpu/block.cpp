@@ -35,7 +35,7 @@ class Tiles {
               .update = update_from(product.update, block.depth.begin),
               .a_ahead = plan_.a_ahead,
               .prefetches_c = plan_.prefetches_c} {
-    if (plan_.packs_b && 1) {
+    if (plan_.packs_b) {
       const Index share = ceil_div(b.next, ceil_div(rows_, plan_.tile_rows));
       line_.b_fetch = std::min(round_up(share, cache_line), 16 * cache_line);
     }

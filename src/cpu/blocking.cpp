@@ -30,8 +30,7 @@ void choose_blocks(Plan& plan, const Problem& problem, const Machine& machine, I
   // A long run gives a tile of C time to arrive. With short ones, its columns are streams that the hardware follows.
   plan.prefetches_c = plan.path == Path::packed && run >= 128 && problem.m * problem.n * element > l2;
 
-  // Packed, A comes from L2 a few steps ahead. In place, each of its columns is a stream that the next tile goes on
-  // with.
+  // Packed, A comes from L2 a few steps ahead. In place, each column is a stream that the next tiles continue.
   const bool cold = footprint(problem) > static_cast<double>(l2);
   plan.a_ahead = plan.path == Path::packed ? 8 * packed_step(plan.tile_rows, problem.type) : cold ? 5 * cache_line : 0;
 
@@ -84,7 +83,7 @@ void choose_strips(Plan& plan, const Problem& problem, const Machine& machine) {
       plan.path == Path::direct || (plan.path == Path::packed && plan.tile_rows * run_bytes <= stack_bytes);
   plan.small = cached && fits && !plan.packs_b && !problem.structured() && problem.c.row_stride == element &&
                problem.n < most_strip_columns && problem.n * run_bytes <= room;
-  // A strip writes a line or two of each column of C. Beyond L2, that is only fast for as many as can be streams.
+  // A strip writes a line or two of each column of C. Beyond L2, that is fast only while each can be a stream.
   if (problem.n > 32 && problem.m * problem.n * element > l2) plan.small = false;
   if (!plan.small) return;
   plan.block_rows = plan.tile_rows;
