@@ -27,6 +27,7 @@ if(TILEMUL_SANITIZE)
   add_link_options(-fsanitize=${TILEMUL_SANITIZE})
 endif()
 
+include(cmake/plugin.cmake)
 add_subdirectory(src)
 include(cmake/install.cmake)
 add_subdirectory(cli/selftest EXCLUDE_FROM_ALL)
