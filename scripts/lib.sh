@@ -7,7 +7,9 @@ build_packages=(g++ cmake ninja-build libcli11-dev libfmt-dev nlohmann-json3-dev
 test_packages=(libgtest-dev libsimde-dev git pkg-config qemu-user
   libblas-dev libblas-test libblas64-test liblapack3 libopenblas0-pthread
   python3-dev python3-venv python3-numpy python3-threadpoolctl)
-host_packages=(python3-scipy python3-sklearn r-base-core octave)
+build_packages+=(ocl-icd-opencl-dev opencl-clhpp-headers)
+test_packages+=(pocl-opencl-icd oclgrind)
+host_packages=(python3-scipy python3-sklearn r-base-core octave libclblast-dev)
 [[ $HOSTTYPE != x86_64 ]] || host_packages+=(libxsmm-dev)
 slow_packages=(liblapack-test python3-pytest)
 cross_packages=(g++-powerpc64le-linux-gnu g++-aarch64-linux-gnu googletest llvm-19)

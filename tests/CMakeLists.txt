@@ -132,6 +132,7 @@ add_test(NAME unload COMMAND unload $<TARGET_FILE:tilemul>)
 
 if(TARGET tilemul_command)
   add_pytest(api)
+  add_subdirectory(opencl)
 endif()
 
 if(avx2 IN_LIST instruction_sets)

@@ -1,0 +1,187 @@
+// The table of device/plugin.h, over OpenCL 1.2.
+#include <cstdio>
+#include <utility>
+
+#include "opencl/device.hpp"
+#include "opencl/tune.hpp"
+
+namespace tilemul::internal::opencl {
+namespace {
+
+using Status = tilemul_plugin_status;
+using Region = tilemul_plugin_region;
+
+const tilemul_plugin_host* host = nullptr;
+thread_local std::array<char, 1024> error_text;
+
+Status fail(Status status, const char* format, auto... arguments) {
+  std::snprintf(error_text.data(), error_text.size(), format, arguments...);
+  return status;
+}
+
+Status guarded(const auto& action) noexcept {
+  try {
+    action();
+    return TILEMUL_PLUGIN_OK;
+  } catch (const Unsupported& error) {
+    return fail(TILEMUL_PLUGIN_UNSUPPORTED, "%s", error.what());
+  } catch (const cl::BuildError& error) {
+    const cl::BuildLogType logs = error.getBuildLog();
+    return fail(TILEMUL_PLUGIN_FAILED, "its compiler failed: %s", logs.empty() ? "" : logs.front().second.c_str());
+  } catch (const cl::Error& error) {
+    return fail(TILEMUL_PLUGIN_FAILED, "%s failed with OpenCL error %d", error.what(), error.err());
+  } catch (const std::exception& error) {
+    return fail(TILEMUL_PLUGIN_FAILED, "%s", error.what());
+  }
+}
+
+Status allocating(const auto& action) {
+  return guarded(action) == TILEMUL_PLUGIN_OK ? TILEMUL_PLUGIN_OK : TILEMUL_PLUGIN_NO_MEMORY;
+}
+
+Device& device_at(int index) { return Device::all(*host).at(index); }
+Stream& stream_at(void* stream) { return *static_cast<Stream*>(stream); }
+Work& work_before(void* event) { return *static_cast<Work*>(event); }
+
+tilemul_type checked(const Device& device, std::int32_t type) {
+  if ((device.description().types >> type & 1) == 0) throw Unsupported("it has no kernel for this type");
+  return static_cast<tilemul_type>(type);
+}
+
+int count() {
+  int devices = 0;
+  guarded([&] {
+    devices = static_cast<int>(Device::all(*host).size());
+    if (devices == 0) throw Unsupported("no installed driver has a device of OpenCL 1.2 or later");
+  });
+  return devices;
+}
+
+Status describe(int device, tilemul_plugin_device* description) {
+  return guarded([&] { *description = device_at(device).description(); });
+}
+
+Status allocate(int device, Index bytes, void** memory) {
+  return allocating([&] {
+    cl::Buffer buffer(device_at(device).context(), CL_MEM_READ_WRITE, bytes);
+    *memory = std::exchange(buffer(), nullptr);
+  });
+}
+
+void release(int, void* memory) { clReleaseMemObject(static_cast<cl_mem>(memory)); }
+
+Status allocate_pinned(int device, Index bytes, void** address) {
+  return allocating([&] { *address = device_at(device).pin(bytes); });
+}
+
+void release_pinned(int device, void* address) {
+  guarded([&] { device_at(device).unpin(address); });
+}
+
+Status create_stream(int device, int wrap, void*, void** stream) {
+  return guarded([&] {
+    if (wrap != 0) throw Unsupported("a caller's own OpenCL queue cannot be wrapped");
+    *stream = new Stream(device_at(device));
+  });
+}
+
+void destroy_stream(void* stream) { delete &stream_at(stream); }
+
+Status finish(void* stream) {
+  return guarded([&] { stream_at(stream).finish(); });
+}
+
+Status record(void* handle, void** event) {
+  return guarded([&] {
+    Stream& stream = stream_at(handle);
+    stream.submit([&](cl::Event* marker) { stream.queue.enqueueMarkerWithWaitList(nullptr, marker); });
+    *event = new Work(stream.work);
+  });
+}
+
+Status wait(void* handle, void* event) {
+  return guarded([&] {
+    Stream& stream = stream_at(handle);
+    const std::vector<cl::Event> awaited{work_before(event).last()};
+    stream.submit([&](cl::Event* barrier) { stream.queue.enqueueBarrierWithWaitList(&awaited, barrier); });
+  });
+}
+
+Status synchronize(void* event) {
+  return guarded([&] { work_before(event).await(); });
+}
+
+void destroy_event(void* event) { delete &work_before(event); }
+
+void enqueue_copy(const cl::CommandQueue& queue, const Region& to, const Region& from, Index bytes, Index lines,
+                  cl::Event* event) {
+  const auto buffer = [](const Region& side) { return cl::Buffer(static_cast<cl_mem>(side.memory), true); };
+  const auto address = [](const Region& side) { return static_cast<char*>(side.memory) + side.offset; };
+  const bool upload = from.device == TILEMUL_PLUGIN_HOST, download = to.device == TILEMUL_PLUGIN_HOST;
+  // Each device has a context of its own; within a shared one, drivers would move whole buffers through the host.
+  if (!upload && !download && to.device != from.device) throw Unsupported("OpenCL devices cannot copy to each other");
+
+  if (lines == 1 || (to.pitch == bytes && from.pitch == bytes)) {
+    const Index all = bytes * lines;
+    upload     ? queue.enqueueWriteBuffer(buffer(to), CL_FALSE, to.offset, all, address(from), nullptr, event)
+    : download ? queue.enqueueReadBuffer(buffer(from), CL_FALSE, from.offset, all, address(to), nullptr, event)
+               : queue.enqueueCopyBuffer(buffer(from), buffer(to), from.offset, to.offset, all, nullptr, event);
+    return;
+  }
+  using Triple = std::array<std::size_t, 3>;
+  const auto triple = [](std::size_t x, std::size_t y, std::size_t z) { return Triple{x, y, z}; };
+  const auto origin = [&](const Region& side) { return triple(side.offset % side.pitch, side.offset / side.pitch, 0); };
+  const Triple size = triple(bytes, lines, 1);
+  if (upload)
+    queue.enqueueWriteBufferRect(buffer(to), CL_FALSE, origin(to), Triple{}, size, to.pitch, 0, from.pitch, 0,
+                                 address(from), nullptr, event);
+  else if (download)
+    queue.enqueueReadBufferRect(buffer(from), CL_FALSE, origin(from), Triple{}, size, from.pitch, 0, to.pitch, 0,
+                                address(to), nullptr, event);
+  else
+    queue.enqueueCopyBufferRect(buffer(from), buffer(to), origin(from), origin(to), size, from.pitch, 0, to.pitch, 0,
+                                nullptr, event);
+}
+
+Status copy(void* handle, const Region* to, const Region* from, Index bytes, Index lines) {
+  return guarded([&] {
+    Stream& stream = stream_at(handle);
+    stream.submit([&](cl::Event* event) { enqueue_copy(stream.queue, *to, *from, bytes, lines, event); });
+  });
+}
+
+Status gemm(void* handle, const tilemul_plugin_product* product) {
+  return guarded([&] {
+    Stream& stream = stream_at(handle);
+    const tilemul_type type = checked(stream.device, product->c.type);
+    if (product->a.type != type || product->b.type != type) throw Unsupported("it has no kernel for mixed types");
+    if (product->bias.memory != nullptr || product->residual.memory != nullptr || product->activation != 0)
+      throw Unsupported("its kernels have no bias, activation or residual");
+    stream.device.kernel(float_type(type))->multiply(stream, *product);
+  });
+}
+
+Status search(int index, std::int32_t type, double seconds, void (*report)(void*, const char*), void* context) {
+  return guarded([&] {
+    Device& device = device_at(index);
+    tune(device, checked(device, type), seconds, *host, [&](const std::string& line) {
+      if (report != nullptr) report(context, line.c_str());
+    });
+  });
+}
+
+const char* last_error() { return error_text.data(); }
+
+constexpr tilemul_plugin table = {count,          describe,      allocate,       release, allocate_pinned,
+                                  release_pinned, create_stream, destroy_stream, finish,  record,
+                                  wait,           synchronize,   destroy_event,  copy,    gemm,
+                                  search,         last_error};
+
+}  // namespace
+}  // namespace tilemul::internal::opencl
+
+const tilemul_plugin* tilemul_plugin_open(int version, const tilemul_plugin_host* host) {
+  if (version != TILEMUL_PLUGIN_VERSION) return nullptr;
+  tilemul::internal::opencl::host = host;
+  return &tilemul::internal::opencl::table;
+}

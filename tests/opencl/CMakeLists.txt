@@ -1,0 +1,10 @@
+if(NOT TARGET tilemul_opencl)
+  message(FATAL_ERROR "The tests need the OpenCL plug-in, which is left out")
+endif()
+
+add_executable(opencl_tests opencl_test.cpp ${PROJECT_SOURCE_DIR}/src/opencl/parameters.cpp)
+target_include_directories(opencl_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(opencl_tests PRIVATE PLUGIN="$<TARGET_FILE:tilemul_opencl>")
+target_link_libraries(opencl_tests PRIVATE test_main tilemul)
+add_dependencies(opencl_tests tilemul_opencl)
+add_pytest(opencl)

@@ -1,0 +1,158 @@
+"""The OpenCL plug-in on two PoCL devices and under Oclgrind. tests/programs/faulty_opencl.c injects the faults."""
+
+import json
+import re
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+QUICK = "Kernel.TakesEveryPath/s"
+BARRIER = "barrier(CLK_LOCAL_MEM_FENCE);"
+
+
+class Driver:
+    """Runs programs on one OpenCL driver, with a cache folder of their own."""
+
+    def __init__(self, shell, build, folder, settings):
+        self.shell = shell
+        self.program = build / "tests" / "opencl" / "opencl_tests"
+        self.cache = folder / "cache"
+        self.counts = folder / "counts"
+        self.log = folder / "log"
+        self.settings = settings | {
+            "TILEMUL_CACHE_DIR": self.cache,
+            "FAULT_COUNTS": self.counts,
+            "OCLGRIND_LOG": self.log,
+        }
+
+    def run(self, *command, status=0, **settings):
+        env = {name: str(value) for name, value in (self.settings | settings).items()}
+        return self.shell(*command, env=env, status=status)
+
+    def test(self, pattern, **options):
+        done = self.run(self.program, f"--gtest_filter={pattern}", **options)
+        assert "[ RUN " in done.stdout
+        return done
+
+    def seen(self):
+        """What the last process asked of the driver."""
+        return json.loads(self.counts.read_text().splitlines()[-1])
+
+
+@pytest.fixture(scope="session")
+def faults(compile_c):
+    return compile_c("faulty_opencl", "-shared", "-fPIC", "-ldl")
+
+
+@pytest.fixture
+def pocl(shell, build, faults, tmp_path, tmp_path_factory):
+    settings = {
+        "LD_PRELOAD": faults,
+        "OCL_ICD_VENDORS": "pocl.icd",
+        "POCL_DEVICES": "pthread pthread",
+        "POCL_CACHE_DIR": tmp_path_factory.getbasetemp() / "pocl",
+    }
+    return Driver(shell, build, tmp_path, settings)
+
+
+@pytest.fixture
+def oclgrind(shell, build, faults, tmp_path):
+    library = Path("/usr/lib/oclgrind/liboclgrind-rt-icd.so")
+    assert library.exists(), "install oclgrind"
+    checks = ("DATA_RACES", "UNIFORM_WRITES", "CHECK_API")
+    settings = {"LD_PRELOAD": faults, "OCL_ICD_VENDORS": library, "OCLGRIND_NUM_THREADS": 1}
+    return Driver(shell, build, tmp_path, settings | {f"OCLGRIND_{check}": 1 for check in checks})
+
+
+@pytest.fixture
+def small_gpu(oclgrind):
+    """Builds and interprets a kernel in a fraction of a second."""
+    oclgrind.settings["OCLGRIND_MAX_WGSIZE"] = 16
+    return oclgrind
+
+
+def test_the_cpu_form_gives_the_reference_bits(pocl):
+    assert pocl.test("Kernel.*:Plugin.*:Parameters.*").stderr == ""
+    assert pocl.seen()["items"] == 1
+
+
+@pytest.mark.parametrize("letter", ["z", *(pytest.param(letter, marks=pytest.mark.slow) for letter in "sdc")])
+def test_the_gpu_form_gives_the_reference_bits(pocl, letter):
+    pocl.test(f"Kernel.*/{letter}", TILEMUL_OPENCL_FORM="gpu", TILEMUL_TEST_EFFORT=0.3)
+    assert pocl.seen()["items"] == 256
+
+
+@pytest.mark.parametrize(
+    ("form", "items", "pattern"),
+    [
+        ("gpu", 256, "Kernel.Takes*:Plugin.Copies*"),
+        ("gpu", 16, "Kernel.Keeps*/s:Kernel.Keeps*/z"),
+        ("cpu", 1, "Kernel.Takes*:Kernel.Keeps*"),
+    ],
+)
+def test_oclgrind_finds_no_race_or_stray_access(oclgrind, form, items, pattern):
+    oclgrind.test(pattern, TILEMUL_OPENCL_FORM=form, OCLGRIND_MAX_WGSIZE=items)
+    assert oclgrind.log.read_text() == ""
+    assert oclgrind.seen()["items"] == items
+
+
+@pytest.mark.parametrize(
+    ("find", "replace", "complaint"),
+    [(BARRIER, ";".ljust(len(BARRIER)), "data race"), ("valid_rows - 1", "valid_rows + 1", "Invalid read")],
+    ids=["race", "overrun"],
+)
+def test_oclgrind_finds_a_planted_fault(small_gpu, find, replace, complaint):
+    small_gpu.test(QUICK, status=None, FAULT_FIND=find, FAULT_REPLACE=replace)
+    assert complaint in small_gpu.log.read_text()
+
+
+def test_padding_with_a_positive_zero_is_noticed(small_gpu):
+    done = small_gpu.test("Kernel.Keeps*/s", status=1, FAULT_FIND="-0.0f", FAULT_REPLACE="+0.0f")
+    assert "is 0x0p+0, not -0x0p+0" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "items"),
+    [("OCLGRIND_MAX_WGSIZE", 3, 1), ("OCLGRIND_LOCAL_MEM_SIZE", 800, 16), ("FAULT_KERNEL_ITEMS", 7, 4)],
+)
+def test_parameters_follow_the_limits(small_gpu, limit, value, items):
+    small_gpu.test(QUICK, **{limit: value})
+    assert small_gpu.log.read_text() == ""
+    assert small_gpu.seen()["items"] == items
+
+
+def test_a_device_that_no_kernel_fits_is_refused(small_gpu):
+    assert "no kernel fits its 64 bytes" in small_gpu.test(QUICK, status=1, OCLGRIND_LOCAL_MEM_SIZE=64).stdout
+
+
+def test_a_compilers_complaint_reaches_the_caller(small_gpu):
+    done = small_gpu.test(QUICK, status=1, FAULT_FIND="barrier(", FAULT_REPLACE="barrier[")
+    assert re.search("its compiler failed: .*error", done.stdout)
+
+
+def test_a_damaged_kernel_is_rebuilt_and_a_whole_one_is_reused(pocl):
+    def compiles(**settings):
+        pocl.test(QUICK, **settings)
+        return pocl.seen()["compiled"]
+
+    assert [compiles(), compiles(), compiles(FAULT_BINARY=1)] == [1, 0, 1]
+    (entry,) = pocl.cache.iterdir()
+    whole = entry.read_bytes()
+    middle = len(whole) // 2
+    flipped = whole[:middle] + bytes([whole[middle] ^ 1]) + whole[middle + 1 :]
+    for damaged in (b"", whole[:middle], flipped, whole + b"\0"):
+        entry.write_bytes(damaged)
+        assert [compiles(), compiles()] == [1, 0]
+
+
+def test_processes_fill_one_cache_at_once(small_gpu):
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(small_gpu.test, [QUICK] * 4))
+    assert [entry.suffix for entry in small_gpu.cache.iterdir()] == [".kernel"]
+    small_gpu.test(QUICK)
+    assert small_gpu.seen()["compiled"] == 0
+
+
+def test_works_without_a_cache_folder(small_gpu):
+    assert small_gpu.test(QUICK, TILEMUL_CACHE_DIR="/dev/null/cache").stderr == ""
