@@ -19,6 +19,7 @@ target_link_libraries(tilemul_run PUBLIC tilemul ${CMAKE_DL_LIBS})
 # Optimising what runs once would only cost build time.
 set_source_files_properties(basic_main.cpp bench.cpp bench/catalogue.cpp bench/contender.cpp bench/shape.cpp info.cpp
   json.cpp library.cpp main.cpp report.cpp run.cpp selftest.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(bench/energy.cpp PROPERTIES COMPILE_OPTIONS -O0)
 set_source_files_properties(bench/worker.cpp explain.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 # All three are used as headers alone, so that the command runs on machines that lack them.
@@ -46,6 +47,7 @@ add_executable(tilemul_command
   bench.cpp
   bench/catalogue.cpp
   bench/contender.cpp
+  bench/energy.cpp
   explain.cpp
   json.cpp
   main.cpp

@@ -62,7 +62,12 @@ Contenders enter_all(const BenchOptions& options, int threads) {
   return contenders;
 }
 
-Heat run_heat(const Shape& shape, Contenders& contenders, const BenchOptions& options) {
+bool may_use_devices() {
+  const char* devices = std::getenv("TILEMUL_DEVICE");
+  return devices != nullptr && *devices != '\0' && devices != std::string("cpu");
+}
+
+Heat run_heat(const Shape& shape, Contenders& contenders, const Energy& energy, const BenchOptions& options) {
   std::vector<Contender*> order;
   for (Contender& contender : contenders) {
     contender.prepare(shape);
@@ -80,7 +85,10 @@ Heat run_heat(const Shape& shape, Contenders& contenders, const BenchOptions& op
     std::rotate(order.begin(), order.begin() + 1, order.end());
   }
   Heat heat{shape, {}};
-  for (const Contender& contender : contenders) heat.results.push_back(contender.result());
+  for (Contender& contender : contenders) {
+    contender.measure(heat.results.empty() ? energy : energy.without_gpus(), options.rounds * options.seconds);
+    heat.results.push_back(contender.result());
+  }
   return heat;
 }
 
@@ -141,10 +149,30 @@ class Table {
     if (!standings.empty()) fmt::print("\nSpeed over the fastest peer on each shape: geometric mean (worst shape)\n");
     for (const auto& [group, mean, worst] : standings)
       fmt::print("{:<{}}{:.2f} ({:.2f})\n", group, group_width_, mean, worst);
+    print_energy();
     fmt::print("\nChecked {} of tilemul: {} wrong.\n", count_text(race_.heats.size(), "result"), failures);
   }
 
  private:
+  void print_energy() const {
+    fmt::print("\n");
+    for (const std::string& reason : race_.energy.missing) fmt::print("No energy figure for the {}\n", reason);
+    if (race_.energy.meters.empty()) return;
+    std::string meters;
+    for (const Meter& meter : race_.energy.meters) meters += (meters.empty() ? "" : ", ") + meter.name;
+    fmt::print("Energy of {}\n{:<{}}", meters, "GFLOP/J (joules a call)", group_width_ + shape_width_);
+    for (const Library& library : race_.libraries) fmt::print("{:>{}}", library.name, width_ + 12);
+    for (const Heat& heat : race_.heats) {
+      fmt::print("\n{:<{}}{:<{}}", heat.shape.group, group_width_, heat.shape.text(), shape_width_);
+      for (std::size_t i = 0; i < heat.results.size(); ++i) {
+        const std::optional<double> joules = heat.results[i].joules;
+        fmt::print("{:>{}}", joules ? fmt::format("{:.2f} ({:.2e})", *heat.gflop_per_joule(i), *joules) : "-",
+                   width_ + 12);
+      }
+    }
+    fmt::print("\n");
+  }
+
   const Race& race_;
   std::size_t group_width_ = 0, shape_width_ = 0, width_ = 9;
 };
@@ -154,6 +182,11 @@ class Table {
 std::optional<double> Heat::gflops(std::size_t library) const {
   const std::optional<double> seconds = results[library].seconds;
   return seconds ? std::optional(1e-9 * shape.flops() / *seconds) : std::nullopt;
+}
+
+std::optional<double> Heat::gflop_per_joule(std::size_t library) const {
+  const std::optional<double> joules = results[library].joules;
+  return joules ? std::optional(1e-9 * shape.flops() / *joules) : std::nullopt;
 }
 
 std::optional<double> Heat::ratio() const {
@@ -196,7 +229,7 @@ int bench(const BenchOptions& options) {
 
   const int threads = options.threads != 0 ? options.threads : num_threads();
   Contenders contenders = enter_all(options, threads);
-  Race race{installation(), measure_roofline(threads), {}, {}};
+  Race race{installation(), measure_roofline(threads), Energy::find(may_use_devices()), {}, {}};
   for (const Contender& contender : contenders) race.libraries.push_back(contender.library());
   race.libraries.front().version = fmt::format("{} {}", race.machine.info.version, race.machine.info.isa);
   if (const char* core = std::getenv("OPENBLAS_CORETYPE"); core != nullptr && contenders.size() > 1)
@@ -207,7 +240,7 @@ int bench(const BenchOptions& options) {
   if (!options.json) table.print_heading();
   for (const Shape& shape : shapes) {
     progress.show(race.heats.size(), shapes.size(), shape);
-    race.heats.push_back(run_heat(shape, contenders, options));
+    race.heats.push_back(run_heat(shape, contenders, race.energy, options));
     progress.clear();
     if (!options.json) table.print_row(race.heats.back());
   }

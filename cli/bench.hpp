@@ -31,6 +31,7 @@ struct Heat {
   std::vector<Result> results;
 
   std::optional<double> gflops(std::size_t library) const;
+  std::optional<double> gflop_per_joule(std::size_t library) const;
   /// Our speed over that of the fastest peer; 0 if our result was wrong.
   std::optional<double> ratio() const;
 };
@@ -43,6 +44,7 @@ struct Race {
 
   Installation machine;
   tilemul_roofline roofline;
+  Energy energy;
   std::vector<Library> libraries;
   std::vector<Heat> heats;
 

@@ -61,7 +61,9 @@ Json object(const Heat& heat, const Race& race) {
   for (std::size_t i = 0; i < heat.results.size(); ++i)
     results[race.libraries[i].name] = {{"status", heat.results[i].status},
                                        {"seconds", or_null(heat.results[i].seconds)},
-                                       {"gflops", or_null(heat.gflops(i))}};
+                                       {"gflops", or_null(heat.gflops(i))},
+                                       {"joules", or_null(heat.results[i].joules)},
+                                       {"gflop_per_joule", or_null(heat.gflop_per_joule(i))}};
   return {{"class", shape.group},
           {"shape", shape.text()},
           {"routine", shape.type + shape.routine},
@@ -72,6 +74,8 @@ Json object(const Heat& heat, const Race& race) {
           {"ld", shape.ld},
           {"batch", shape.batch},
           {"update", shape.update},
+          {"flops", shape.flops()},
+          {"bytes", shape.bytes()},
           {"results", results},
           {"share_of_peak", or_null(race.share_of_peak(heat))},
           {"ratio", or_null(heat.ratio())}};
@@ -117,6 +121,8 @@ std::string to_json(const Installation& installation) { return text(object(insta
 
 std::string to_json(const Race& race) {
   Json json = {{"machine", object(race.machine)}, {"roofline", object(race.roofline)}, {"classes", Json::array()}};
+  json["energy"] = {{"meters", Json::array()}, {"missing", race.energy.missing}};
+  for (const Meter& meter : race.energy.meters) json["energy"]["meters"].push_back(meter.name);
   for (const auto& [name, path, version] : race.libraries)
     json["libraries"].push_back({{"name", name}, {"path", path}, {"version", version}});
   for (const Heat& heat : race.heats) json["shapes"].push_back(object(heat, race));

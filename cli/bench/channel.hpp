@@ -4,6 +4,7 @@
 //   (at start)        -> "ok PATH\nVERSION" | "error REASON"
 //   "prepare SHAPE"   -> "ok" | "missing" | "wrong" | "error REASON"
 //   "time SECONDS"    -> the seconds of one call
+//   "repeat COUNT"    -> "ok", after that many calls
 #pragma once
 
 #include <sys/socket.h>

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <csignal>
 #include <utility>
 #include <vector>
@@ -73,18 +74,28 @@ void Contender::prepare(const Shape& shape) {
   if (process_ == 0) start();
   const std::string answer = ask("prepare " + shape.text());
   if (answer.starts_with("error ")) throw std::runtime_error(shape.text() + ": " + answer.substr(6));
-  result_ = {answer.empty() ? "crashed" : answer, std::nullopt};
+  result_ = {answer.empty() ? "crashed" : answer, {}, {}};
 }
 
 void Contender::take_turn(double seconds) {
   if (result_.status != "ok") return;
   const std::string answer = ask("time " + std::to_string(seconds));
   if (answer.empty()) {
-    result_ = {"crashed", std::nullopt};
+    result_ = {"crashed", {}, {}};
   } else {
     const double per_call = std::stod(answer);
     result_.seconds = std::min(per_call, result_.seconds.value_or(per_call));
   }
+}
+
+void Contender::measure(const Energy& energy, double seconds) {
+  if (!result_.seconds || energy.meters.empty()) return;
+  const std::int64_t calls = std::ceil(std::max(seconds, energy.shortest_seconds()) / *result_.seconds);
+  const std::optional<double> joules = energy.joules([&] { ask("repeat " + std::to_string(calls)); });
+  if (process_ == 0)
+    result_ = {"crashed", {}, {}};
+  else if (joules)
+    result_.joules = *joules / calls;
 }
 
 }  // namespace tilemul::cli

@@ -8,6 +8,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "bench/energy.hpp"
 #include "bench/shape.hpp"
 
 namespace tilemul::cli {
@@ -19,6 +20,7 @@ struct Library {
 struct Result {
   std::string status;             ///< ok, missing, wrong or crashed
   std::optional<double> seconds;  ///< of one call in the best turn; only if the status is ok
+  std::optional<double> joules;   ///< of one call, on average; only if it was measured
 };
 
 class LoadError : public std::runtime_error {
@@ -40,6 +42,8 @@ class Contender {
   /// Makes the operands, calls the routine once and checks its result.
   void prepare(const Shape& shape);
   void take_turn(double seconds);
+  /// After the turns: reads the meters around an unbroken run of calls, of at least about `seconds`.
+  void measure(const Energy& energy, double seconds);
 
  private:
   void start();

@@ -136,4 +136,13 @@ double Shape::flops() const {
   return find_routine(type + routine)->share * per_term * static_cast<double>(m * n) * static_cast<double>(k * batch);
 }
 
+double Shape::bytes() const {
+  const Routine& kind = *find_routine(type + routine);
+  const double left = 1.0 * m * k, right = 1.0 * k * n, result = 1.0 * m * n, passes = update ? 2 : 1;
+  double elements = left + right + passes * result;
+  if (kind.form == Form::square_result) elements = left + (routine.ends_with("rk") ? 0 : right) + passes * result / 2;
+  if (kind.form == Form::sided) elements = 0.5 * k * k + result + (routine.starts_with("tr") ? 1 : passes) * result;
+  return elements * batch * (type == 's' ? 4 : type == 'z' ? 16 : 8);
+}
+
 }  // namespace tilemul::cli

@@ -23,6 +23,8 @@ struct Shape {
   /// Without the class.
   std::string text() const;
   double flops() const;
+  /// What must be read and written, if each element moves only once.
+  double bytes() const;
 };
 
 }  // namespace tilemul::cli

@@ -90,6 +90,9 @@ void serve(const Blas& blas) {
     if (request.starts_with("prepare ")) {
       timer = {};
       send_message(worker_socket, prepare(blas, Shape::parse(argument), loop));
+    } else if (request.starts_with("repeat ")) {
+      loop(std::stoll(argument));
+      send_message(worker_socket, "ok");
     } else {
       std::array<char, 32> seconds{};
       std::snprintf(seconds.data(), seconds.size(), "%a", timer.seconds_per_call(loop, std::stod(argument)));
