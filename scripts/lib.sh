@@ -15,8 +15,8 @@ slow_packages=(liblapack-test python3-pytest)
 cross_packages=(g++-powerpc64le-linux-gnu g++-aarch64-linux-gnu googletest llvm-19)
 lint_packages=(clang-format-14 clang-tidy-14 shellcheck)
 
-pypi_packages=(numpy scipy scikit-learn threadpoolctl pytest hypothesis nanobind scikit-build-core)
-pypi_lint_packages=('ruff==0.17.*' 'mypy==2.5.*' matplotlib scipy-stubs)
+pypi_packages=(numpy scipy scikit-learn threadpoolctl pytest hypothesis nanobind scikit-build-core matplotlib)
+pypi_lint_packages=('ruff==0.17.*' 'mypy==2.5.*' scipy-stubs)
 conda_packages=(python=3.12 numpy scipy scikit-learn pytest hypothesis 'libblas=*=*openblas')
 
 environments=$PWD/build/environments
