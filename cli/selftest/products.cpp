@@ -61,7 +61,10 @@ class Operands {
   }
 
   Bytes compute(int threads) {
-    if (call({sizeof(tilemul_options), threads}) != TILEMUL_OK) throw std::runtime_error(tilemul_last_error());
+    tilemul_options options{};
+    options.size = sizeof(options);
+    options.threads = threads;
+    if (call(options) != TILEMUL_OK) throw std::runtime_error(tilemul_last_error());
     return output();
   }
 

@@ -13,8 +13,22 @@ extern "C" {
 /* A call that fails leaves its output untouched; tilemul_last_error() names the argument and the rule. */
 typedef enum tilemul_status { TILEMUL_OK, TILEMUL_INVALID_ARGUMENT, TILEMUL_OUT_OF_MEMORY } tilemul_status;
 
-/* A complex element is two reals, the real part first. */
-typedef enum tilemul_type { TILEMUL_FLOAT32 = 1, TILEMUL_FLOAT64, TILEMUL_COMPLEX64, TILEMUL_COMPLEX128 } tilemul_type;
+/* A complex element is two reals, the real part first. Element e of a 4-bit type is in byte floor(e / 2): in its low
+ * half if e is even. */
+typedef enum tilemul_type {
+  TILEMUL_FLOAT32 = 1,
+  TILEMUL_FLOAT64,
+  TILEMUL_COMPLEX64,
+  TILEMUL_COMPLEX128,
+  TILEMUL_FLOAT16,
+  TILEMUL_BFLOAT16,
+  TILEMUL_INT32,
+  TILEMUL_INT16,
+  TILEMUL_INT8,
+  TILEMUL_UINT8,
+  TILEMUL_INT4,
+  TILEMUL_UINT4
+} tilemul_type;
 
 /* Any structure but the general one is square, and only one triangle of it is read or written. */
 typedef enum tilemul_structure {
@@ -39,25 +53,38 @@ typedef struct tilemul_matrix {
   int32_t structure;                               /* a tilemul_structure */
   int32_t triangle;                                /* a tilemul_triangle: the stored one */
   int64_t conjugate;                               /* nonzero: an input is read conjugated */
+  int64_t zero_point;                              /* an integer input stands for its elements less this */
 } tilemul_matrix;
+
+/* A choice that does not apply to a call's types or device counts as the native one. See docs/arithmetic.md. */
+typedef enum tilemul_arithmetic {
+  TILEMUL_NATIVE,          /* 16-bit floats may use a matrix engine, with its own rounding */
+  TILEMUL_PORTABLE,        /* they are widened to float32: the same bits on every machine */
+  TILEMUL_TF32,            /* a GPU may round float32 inputs to TF32 */
+  TILEMUL_INT8_ACTIVATIONS /* a layer with integer weights quantises its input too */
+} tilemul_arithmetic;
 
 /* A null pointer to options means the defaults. */
 typedef struct tilemul_options {
-  uint32_t size;   /* sizeof(tilemul_options) */
-  int32_t threads; /* the most threads for this call; 0 is tilemul_get_num_threads() */
+  uint32_t size;      /* sizeof(tilemul_options) */
+  int32_t threads;    /* the most threads for this call; 0 is tilemul_get_num_threads() */
+  int64_t arithmetic; /* a tilemul_arithmetic */
 } tilemul_options;
 
 static inline tilemul_matrix tilemul_strided(tilemul_type type, const void* data, int64_t rows, int64_t columns,
                                              int64_t row_stride, int64_t column_stride) {
   const tilemul_matrix matrix = {sizeof(matrix), type, (void*)data, rows, columns, row_stride,
-                                 column_stride,  0,    0,           0,    0};
+                                 column_stride,  0,    0,           0,    0,       0};
   return matrix;
 }
 
 /* Products. The scalars point to elements of the matrices' type. An output may overlap an input. */
 
 /* C = alpha A B + beta C. A or B may be symmetric or Hermitian. If C has a structure, only its stored triangle is
- * computed; a Hermitian C needs a real beta and gets a real diagonal. */
+ * computed; a Hermitian C needs a real beta and gets a real diagonal.
+ *
+ * General matrices may also be of narrow types. Any mix of float32, float16 and bfloat16 takes float32 scalars. An
+ * int32 C takes any narrower integers as A and B, and int32 scalars. */
 tilemul_status tilemul_gemm(const void* alpha, const tilemul_matrix* a, const tilemul_matrix* b, const void* beta,
                             const tilemul_matrix* c, const tilemul_options* options);
 

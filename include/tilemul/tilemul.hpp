@@ -37,7 +37,12 @@ inline void check(tilemul_status status) {
   if (status != TILEMUL_OK) throw Error(status, tilemul_last_error());
 }
 
-inline tilemul_options raw(const Options& options) { return {sizeof(tilemul_options), options.threads}; }
+inline tilemul_options raw(const Options& options) {
+  tilemul_options raw{};
+  raw.size = sizeof(raw);
+  raw.threads = options.threads;
+  return raw;
+}
 
 template <class T>
 void require(const char* routine, const char* rule, const View<T>& view, tilemul_structure structure) {

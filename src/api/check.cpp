@@ -11,11 +11,6 @@ namespace {
 
 constinit thread_local char last_error[256] = "";
 
-const char* name_of(Type type) {
-  constexpr const char* names[] = {"float32", "float64", "complex64", "complex128"};
-  return names[static_cast<int>(type)];
-}
-
 /// One direction in which a matrix extends.
 struct Axis {
   Index size, stride;
@@ -77,8 +72,10 @@ bool Checker::require(bool condition, const char* format, ...) {
 }
 
 Operand Checker::operand(const char* name, const tilemul_matrix* matrix) {
-  const auto [size, type, data, rows, columns, row_stride, column_stride, batch_stride, structure, triangle,
-              conjugate] = *matrix;
+  const Index rows = matrix->rows, row_stride = matrix->row_stride;
+  const Index columns = matrix->columns, column_stride = matrix->column_stride;
+  const Index batch_stride = matrix->batch_stride;
+  const int structure = matrix->structure, triangle = matrix->triangle;
   require(rows >= 0 && columns >= 0, "%s is %" PRId64 " x %" PRId64 ", but a size cannot be negative", name, rows,
           columns);
   require(within_limit({rows, row_stride}) && within_limit({columns, column_stride}) &&
@@ -93,16 +90,19 @@ Operand Checker::operand(const char* name, const tilemul_matrix* matrix) {
   }
   if (!ok_) return {};
   const Index element = size_of(type_);
-  const View view{as_bytes(data), row_stride * element, column_stride * element, conjugate != 0 && is_complex(type_)};
+  const View view{as_bytes(matrix->data), row_stride * element, column_stride * element,
+                  matrix->conjugate != 0 && is_complex(type_)};
   return {view.with(static_cast<Structure>(structure), triangle == TILEMUL_LOWER), rows, columns,
           batch_stride * element};
 }
 
 Operand Checker::output(const char* name, const tilemul_matrix* matrix) {
-  if (!sized(name, matrix) || !require(matrix->type >= TILEMUL_FLOAT32 && matrix->type <= TILEMUL_COMPLEX128,
-                                       "the type of %s is %d, which is unknown", name, matrix->type))
+  if (!sized(name, matrix, first_matrix_size) ||
+      !require(is_known(matrix->type), "the type of %s is %d, which is unknown", name, matrix->type) ||
+      !require(!is_narrow(type_from(matrix->type)), "the type of %s is %s, which only gemm and gemm_batch take", name,
+               name_of(matrix->type)))
     return {};
-  type_ = static_cast<Type>(matrix->type - TILEMUL_FLOAT32);
+  type_ = type_from(matrix->type);
   const Operand checked = operand(name, matrix);
   require(!checked.view.conjugate, "%s is conjugated, but only an input can be", name);
   require(checked.empty() || count_ == 0 ||
@@ -114,12 +114,9 @@ Operand Checker::output(const char* name, const tilemul_matrix* matrix) {
 }
 
 Operand Checker::input(const char* name, const tilemul_matrix* matrix) {
-  if (!sized(name, matrix)) return {};
-  if (matrix->type != static_cast<int>(type_) + TILEMUL_FLOAT32) {
-    const bool known = matrix->type >= TILEMUL_FLOAT32 && matrix->type <= TILEMUL_COMPLEX128;
-    require(false, "the type of %s is %s, but the output's is %s", name,
-            known ? name_of(static_cast<Type>(matrix->type - TILEMUL_FLOAT32)) : "unknown", name_of(type_));
-  }
+  if (!sized(name, matrix, first_matrix_size)) return {};
+  if (matrix->type != static_cast<int>(type_) + TILEMUL_FLOAT32)
+    require(false, "the type of %s is %s, but the output's is %s", name, name_of(matrix->type), traits(type_).name);
   return operand(name, matrix);
 }
 
@@ -128,7 +125,7 @@ Scalar Checker::scalar(const char* name, const void* value) {
 }
 
 int Checker::threads(const tilemul_options* options) {
-  if (options == nullptr || !sized("options", options)) return 0;
+  if (options == nullptr || !sized("options", options, first_options_size)) return 0;
   require(options->threads >= 0, "threads is %d, but must not be negative", options->threads);
   return options->threads;
 }

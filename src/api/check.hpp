@@ -1,6 +1,9 @@
 // Checking the C API's arguments, and turning them into Problems.
 #pragma once
 
+#include <cstddef>
+#include <cstring>
+
 #include "core/problem.hpp"
 #include "tilemul/tilemul.h"
 
@@ -8,6 +11,23 @@ namespace tilemul::internal::api {
 
 /// Sets this thread's error message.
 [[gnu::cold, gnu::format(printf, 2, 3)]] tilemul_status fail(tilemul_status status, const char* format, ...);
+
+/// The sizes that these structs had in the first release, which programs built against it still pass.
+inline constexpr std::size_t first_matrix_size = offsetof(tilemul_matrix, zero_point);
+inline constexpr std::size_t first_options_size = offsetof(tilemul_options, arithmetic);
+
+/// A struct of any release as one of today's: the fields that it lacks are 0. So are all those of a null pointer.
+template <class Struct>
+Struct upgraded(const Struct* given) {
+  Struct whole{};
+  if (given != nullptr) std::memcpy(&whole, given, std::min<std::size_t>(given->size, sizeof(whole)));
+  return whole;
+}
+
+/// Of a known tilemul_type.
+constexpr Type type_from(int type) { return static_cast<Type>(type - TILEMUL_FLOAT32); }
+constexpr bool is_known(int type) { return type >= TILEMUL_FLOAT32 && type < TILEMUL_FLOAT32 + all_type_count; }
+constexpr const char* name_of(int type) { return is_known(type) ? traits(type_from(type)).name : "unknown"; }
 
 /// A checked matrix argument.
 struct Operand {

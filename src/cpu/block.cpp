@@ -139,7 +139,7 @@ class Tiles {
   /// For a C whose rows are not contiguous: the tile works on a copy.
   void staged(Index rows, Index columns, const Byte* a, const Byte* b, const View& c) const {
     alignas(cache_line) Byte buffer[tile_bytes];
-    const View stage{buffer, element_, packed_step(rows, kernel_.sum_type)};
+    const View stage{buffer, element_, packed_step(rows, kernel_.type)};
     Line line = line_;
     line.c_column = stage.column_stride;
     if (line.update.write != Write::replace) copy(kernel_, c, stage, rows, columns);
@@ -151,7 +151,7 @@ class Tiles {
   void clipped(Index rows, Index columns, const Byte* a, const Byte* b, const View& c) const {
     alignas(cache_line) Byte sums[tile_bytes];
     Line line = line_;
-    line.c_column = sums_column(rows, kernel_.sum_type);
+    line.c_column = sums_column(rows, kernel_.type);
     line.update.write = Write::sums;
     line.count = 1;
     line.rows = rows;
@@ -201,11 +201,7 @@ void pack_b(const Product& product, const Block& block, Byte* panel) {
 }
 
 void multiply_block(const Product& product, const Block& block, const Slivers& a, const Slivers& b) {
-  const Plan& plan = product.plan;
-  const MatrixEngine& engine = product.kernel.engine;
-  if (plan.uses_engine && engine.enter != nullptr) engine.enter();
   Tiles(product, block, a, b).multiply({0, block.columns.size()});
-  if (plan.uses_engine && engine.leave != nullptr) engine.leave();
 }
 
 }  // namespace tilemul::internal

@@ -20,7 +20,7 @@ double share_of_c(const Problem& problem, const Plan& plan, const Kernel& kernel
 
 /// For each element.
 double copy_cycles(const View& from, Index height, const Kernel& kernel) {
-  const Index element = size_of(kernel.a_type);
+  const Index element = size_of(kernel.type);
   const double vectors = real(ceil_div(height, kernel.lanes)) / real(height);
   if (std::abs(from.row_stride) == element && from.general()) return 2 * vectors;
   if (std::abs(from.row_stride) == element || std::abs(from.column_stride) == element) return 3 * vectors;

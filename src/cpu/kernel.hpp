@@ -95,15 +95,12 @@ inline constexpr Index dot_group_bytes = 64;
 /// to the kernel's tile.
 struct MatrixEngine {
   void (*tile)(const Line& line, Index columns, const Byte* a, const Byte* b, Byte* c) = nullptr;
-  double speedup = 1;         // over the vector tiles
-  int interleave = 1;         // consecutive values of k that lie together in a packed sliver
-  void (*enter)() = nullptr;  // around each block, for an engine with state to set up
-  void (*leave)() = nullptr;
+  double speedup = 1;  // over the vector tiles
 };
 
 struct Kernel {
   const char* isa;
-  Type a_type, b_type, sum_type;
+  Type type;
   int lanes;                    // elements in one vector
   int tile_rows, tile_columns;  // MR and NR: the fastest tile
 
@@ -127,7 +124,7 @@ struct Kernel {
 
 /// One instruction set's kernels, by Type.
 struct Kernels {
-  Kernel of[type_count];
+  Kernel of[blas_type_count];
 };
 
 inline Update update_of(const Problem& problem) {

@@ -23,7 +23,7 @@ View sliver_of(const Slivers& slivers, Index index) {
 }
 
 void pack_general(const Kernel& kernel, const View& from, Index rows, Index depth, const Slivers& to, Index height) {
-  const Index element = size_of(kernel.a_type);
+  const Index element = size_of(kernel.type);
   if (from.row_stride == element && (rows > 1 || from.column_stride != element)) {
     kernel.pack(from, rows, depth, to, height);
   } else if (from.column_stride == element) {
@@ -60,8 +60,8 @@ void reflect(const View& from, const View& to, Index rows, Range columns, bool h
 
 /// Columns on one side of the diagonal are a plain copy, of the stored triangle or of its mirror image.
 void pack_reflected(const Kernel& kernel, const View& from, const View& to, Index rows, Index depth) {
-  const Index element = size_of(kernel.a_type);
-  const bool hermitian = from.structure == Structure::hermitian && is_complex(kernel.a_type);
+  const Index element = size_of(kernel.type);
+  const bool hermitian = from.structure == Structure::hermitian && is_complex(kernel.type);
   const auto put = [&](bool stored, Range r, Range c) {
     if (r.empty() || c.empty()) return;
     const View target = to.from(r.begin, c.begin);
@@ -86,7 +86,7 @@ void pack(const Kernel& kernel, const View& from, Index rows, Index depth, const
 }
 
 void copy(const Kernel& kernel, View from, View to, Index rows, Index columns) {
-  const Index element = size_of(kernel.a_type);
+  const Index element = size_of(kernel.type);
   if (std::abs(to.row_stride) != element) {
     from = from.transposed();
     to = to.transposed();

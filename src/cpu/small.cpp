@@ -33,7 +33,7 @@ void multiply_small_in_place(const Kernel& kernel, Line& line, Index columns, co
 
 void multiply_small_packing(const Kernel& kernel, Line& line, Index columns, const Byte* a, const Byte* b, Byte* c) {
   const Index rows = line.rows;
-  const Index element = size_of(kernel.a_type);
+  const Index element = size_of(kernel.type);
   const View from{as_bytes(a), line.a_row, line.a_step};
   if (from.column_stride == element && columns <= kernel.transposing[1].columns) {
     const Index height =
@@ -48,9 +48,9 @@ void multiply_small_packing(const Kernel& kernel, Line& line, Index columns, con
   alignas(cache_line) Byte buffer[stack_bytes];
   for (Index i = 0; i < rows; i += line.rows) {
     line.rows = strip_rows(kernel, rows - i, columns);
-    while (packed_step(line.rows, kernel.a_type) * line.depth > stack_bytes)
+    while (packed_step(line.rows, kernel.type) * line.depth > stack_bytes)
       line.rows = round_down(line.rows - 1, kernel.lanes);
-    line.a_step = packed_step(line.rows, kernel.a_type);
+    line.a_step = packed_step(line.rows, kernel.type);
     pack(kernel, from.from(i, 0), line.rows, line.depth, {buffer, 0, element, line.a_step}, line.rows);
     multiply_strip(kernel.tiles, line, columns, buffer, b, c + i * element);
   }

@@ -13,7 +13,7 @@ namespace {
 /// Copies the rows of a triangle into dense slivers, each as far as its diagonal.
 void pack_triangle(const Kernel& kernel, const View& t, TriangleBlock& block, Byte* buffer) {
   const Index width = kernel.tile_columns;
-  const Index element = size_of(kernel.a_type);
+  const Index element = size_of(kernel.type);
   // Rows keep their direction in memory, so that the copy is a plain one.
   const Index across = t.row_stride == -element ? -element : element;
   Byte* first = across < 0 ? buffer + (width - 1) * element : buffer;

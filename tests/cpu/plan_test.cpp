@@ -34,9 +34,9 @@ void for_machines(int threads, const Visit& visit) {
   for (const InstructionSet& set : instruction_sets())
     for (const Kernel& kernel : set.kernels->of)
       for (const Caches& caches : all_caches) {
-        SCOPED_TRACE(testing::Message() << kernel.isa << " type " << static_cast<int>(kernel.a_type) << ", L2 "
+        SCOPED_TRACE(testing::Message() << kernel.isa << " type " << static_cast<int>(kernel.type) << ", L2 "
                                         << caches.l2 << ", " << threads << " threads");
-        visit(Machine{&kernel, caches, threads}, kernel.a_type);
+        visit(Machine{&kernel, caches, threads}, kernel.type);
       }
 }
 

@@ -34,7 +34,9 @@ void multiply(void* library) {
   std::vector<float> sums(ones.size(), 0);
   const tilemul_matrix a = tilemul_strided(TILEMUL_FLOAT32, ones.data(), n, n, 1, n);
   const tilemul_matrix c = tilemul_strided(TILEMUL_FLOAT32, sums.data(), n, n, 1, n);
-  const tilemul_options options = {sizeof(options), 4};
+  tilemul_options options{};
+  options.size = sizeof(options);
+  options.threads = 4;
   const auto gemm = reinterpret_cast<decltype(&tilemul_gemm)>(dlsym(library, "tilemul_gemm"));
   require(gemm(&one, &a, &a, &one, &c, &options) == TILEMUL_OK, "the call succeeds");
   require(sums == std::vector<float>(ones.size(), n), "the product is right");

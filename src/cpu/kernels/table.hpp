@@ -77,7 +77,7 @@ consteval Kernel make_kernel(Type type) {
   constexpr int width = widest_tile<V>(height);
   Kernel kernel{};
   kernel.isa = V::Isa::name;
-  kernel.a_type = kernel.b_type = kernel.sum_type = type;
+  kernel.type = type;
   kernel.lanes = V::lanes;
   kernel.tile_rows = height * V::lanes;
   kernel.tile_columns = width;

@@ -1,0 +1,129 @@
+// The contract between the layers' loops and an instruction set: sums (rows x outputs) = X (rows x depth) W'.
+//
+// W lies in *slivers* of 16 outputs. A sliver is a sequence of 64-byte *lines*, which hold one 32-bit *word* for each
+// output. A word holds 1, 2, 4 or 8 consecutive values of k, the first in its lowest bits. Every dot instruction and
+// matrix engine reads that layout as it is. 8-bit and 4-bit weights are unsigned.
+//
+// X lies in rows of values, `x_row_bytes` apart; its integers are signed. Where they are twice as wide as the weights,
+// the values that meet one word are reordered into two: first the even ones, then the odd ones.
+//
+// All strides are in bytes. Everything but the user's own memory is aligned to 64 bytes, and padded to them with zeros.
+#pragma once
+
+#include <cstdint>
+
+#include "core/activation.hpp"
+#include "core/type.hpp"
+#include "core/view.hpp"
+
+namespace tilemul::internal {
+
+inline constexpr Index sliver_outputs = 16, line_bytes = 64, piece_slivers = 4;
+
+/// A piece is at most one *stage* deep: so many bytes of each row of X. For float32 that is one run.
+inline constexpr Index stage_bytes = 1024, x_row_bytes = stage_bytes + line_bytes;
+inline constexpr Index least_group = 32, stage_groups = stage_bytes / least_group;
+
+/// How a row of X was quantised in one group.
+struct RowGroup {
+  float scale;
+  std::int32_t sum;  // of its integers
+};
+
+/// What the integers of a piece stand for, from its first group on.
+struct Groups {
+  Index size;          // values of k, a multiple of `least_group`; a piece's last group may be short
+  const Byte* scales;  // a line of floats for each group
+  const Byte* zeros;   // a line of int32 for each group; if null, all are `zero`
+  Index sliver;        // between slivers, in both
+  std::int32_t zero;
+  const RowGroup* of_x;  // `stage_groups` for each row
+};
+
+/// Up to `piece_slivers` slivers of W by any number of rows of X.
+struct Piece {
+  const Byte* w;
+  Index w_sliver, slivers;
+  const Byte* x;
+  Index rows;
+  Index depth;  // values of k, padded to the kernel's `depth_unit`
+  Byte* sums;   // float32 or int32, with the outputs contiguous
+  Index sums_row;
+  bool first;  // the sums hold nothing yet, and count as +0
+  float alpha;
+  Groups groups;
+  const Byte* ahead;  // what the next piece reads from memory, for prefetching: `ahead_bytes` of each sliver
+  Index ahead_sliver, ahead_bytes;
+};
+
+using PieceFunction = void (*)(const Piece& piece);
+
+/// Multiplies words as they are, with a dot instruction or a matrix engine.
+struct WordKernel {
+  const char* name;
+  Type w, x;  // float16, bfloat16 or int16 for both; or uint8 with int8 or int16; or uint4 with int8 or int4
+
+  /// Continues the sums: exactly, modulo 2^32, or with the instruction's own rounding. An element's bits must not
+  /// depend on its place, nor on `rows` or `slivers`.
+  PieceFunction multiply;
+
+  /// For each group in order, sum = fma(scale * x's scale, float(w x - zero * x's sum), sum). May be null.
+  PieceFunction multiply_groups = nullptr;
+
+  int depth_unit = least_group;  // at most 16 words
+  int row_unit = 1;              // it may read X and write sums up to a multiple of so many rows; at most 16
+  int least_rows = 1;            // with fewer, a later integer kernel is faster
+  void (*enter)() = nullptr;     // around many pieces, for an engine with state to set up
+  void (*leave)() = nullptr;
+};
+
+/// `rows` rows of `count` contiguous elements.
+struct Rows {
+  const Byte* from;
+  Index from_row;
+  Byte* to;
+  Index to_row, rows, count;
+};
+
+/// What turns a row of exact sums into a result: sum - zeros * x_sum - x_zero * totals, modulo 2^32.
+struct Offsets {
+  const Byte* zeros;   // int32, of W for each output
+  const Byte* totals;  // int32, the sum of w - zero for each output
+  std::int32_t x_sum, x_zero;
+};
+
+inline constexpr int most_decoding_rows = 4;
+
+/// One instruction set's vector code. A *value* is a float32 or an int32, whichever holds the type.
+struct NarrowKernels {
+  const char* isa;
+
+  /// By the type of W (a float, uint8 or uint4), for a float32 X: sum = fma(alpha, s, sum) for one run s. The narrow
+  /// ones decode as they load, and take up to `most_decoding_rows` rows.
+  PieceFunction multiply[all_type_count];
+  /// Writes a piece's W as float32 slivers, `run_length` lines apart.
+  void (*decode[all_type_count])(const Piece& piece, Byte* to);
+
+  /// From the user's elements of 8 bits or more to values, and back to floats. Both touch just `count` in each row.
+  void (*widen[all_type_count])(const Rows& rows);
+  void (*round[all_type_count])(const Rows& rows);
+
+  /// Adds `offset` to `depth` lines of integers, packs them into lines of words, and adds them to a line of totals.
+  void (*encode_lines)(int bits, const Byte* values, Index depth, std::int32_t offset, Byte* to, Byte* totals);
+  /// Adds `offset` to `count` integers, and stores them as a row of X for the kernel. Returns their sum.
+  std::int32_t (*encode_row)(const WordKernel& kernel, const Byte* values, Index count, std::int32_t offset, Byte* to);
+
+  /// The greatest magnitude, or NaN if there is one.
+  float (*largest)(const Byte* values, Index count);
+  /// Turns each `group` floats into integers of -127 to 127. If `largest` is not null, it stands for each group's own.
+  void (*quantise)(Byte* values, Index count, Index group, const float* largest, RowGroup* groups);
+
+  // On a row of sums, in place.
+  void (*settle)(Byte* sums, Index count, const Offsets& offsets);
+  void (*rescale)(Byte* sums, Index count, const Byte* scales, float x_scale);  // from int32 to float32
+  void (*finish)(Byte* sums, Index count, const Byte* bias, Activation activation, const Byte* residual);
+  /// sum = fma(alpha, sum, beta c), in int32 or float32. A null `c` counts as +0.
+  void (*combine)(Byte* sums, Index count, Type type, double alpha, double beta, const Byte* c);
+};
+
+}  // namespace tilemul::internal
