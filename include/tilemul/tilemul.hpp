@@ -21,13 +21,22 @@ class Error : public std::runtime_error {
   tilemul_status status_;
 };
 
+/// A choice that does not apply to a call's types or device counts as the native one. See docs/arithmetic.md.
+enum class Arithmetic {
+  native = TILEMUL_NATIVE,
+  portable = TILEMUL_PORTABLE,
+  tf32 = TILEMUL_TF32,
+  int8_activations = TILEMUL_INT8_ACTIVATIONS
+};
+
 struct Options {
   int threads = 0;  ///< the most threads for this call; 0 is the process's default
+  Arithmetic arithmetic = Arithmetic::native;
 };
 
 // The output alone decides the element type, so that scalars and writable inputs convert.
 template <class T>
-using Scalar = std::type_identity_t<T>;
+using Scalar = std::conditional_t<detail::HalfFloat<T>, float, T>;
 template <class T>
 using Input = std::type_identity_t<View<const T>>;
 
@@ -41,6 +50,7 @@ inline tilemul_options raw(const Options& options) {
   tilemul_options raw{};
   raw.size = sizeof(raw);
   raw.threads = options.threads;
+  raw.arithmetic = static_cast<std::int64_t>(options.arithmetic);
   return raw;
 }
 
@@ -76,8 +86,42 @@ void matmul(const Input<T>& a, const Input<T>& b, const View<T>& c, const Option
 
 /// A B, as a new matrix.
 template <class T>
-Matrix<std::remove_const_t<T>> matmul(const View<T>& a, const Input<T>& b, const Options& options = {}) {
+requires(!detail::NarrowInteger<T>) Matrix<std::remove_const_t<T>> matmul(const View<T>& a, const Input<T>& b,
+                                                                          const Options& options = {}) {
   Matrix<std::remove_const_t<T>> c(a.rows(), b.columns());
+  matmul(a, b, c.view(), options);
+  return c;
+}
+
+// The same four for types that differ: any mix of float, Float16 and BFloat16, or narrower integers into int32_t.
+
+template <class A, class B, class T>
+requires detail::Mixed<A, B, T>
+void gemm(Scalar<T> alpha, const View<A>& a, const View<B>& b, Scalar<T> beta, const View<T>& c,
+          const Options& options = {}) {
+  const tilemul_options raw = detail::raw(options);
+  detail::check(tilemul_gemm(&alpha, &a.raw(), &b.raw(), &beta, &c.raw(), &raw));
+}
+
+template <class A, class B, class T>
+requires detail::Mixed<A, B, T>
+void gemm_batch(Index count, Scalar<T> alpha, const View<A>& a, const View<B>& b, Scalar<T> beta, const View<T>& c,
+                const Options& options = {}) {
+  const tilemul_options raw = detail::raw(options);
+  detail::check(tilemul_gemm_batch(count, &alpha, &a.raw(), &b.raw(), &beta, &c.raw(), &raw));
+}
+
+template <class A, class B, class T>
+requires detail::Mixed<A, B, T>
+void matmul(const View<A>& a, const View<B>& b, const View<T>& c, const Options& options = {}) {
+  gemm(1, a, b, 0, c, options);
+}
+
+template <class A, class B, class T = std::conditional_t<detail::NarrowInteger<A>, std::int32_t, float>>
+requires(detail::Mixed<A, B, T> &&
+         !(detail::HalfFloat<A> && std::same_as<const A, const B>)) Matrix<T> matmul(const View<A>& a, const View<B>& b,
+                                                                                     const Options& options = {}) {
+  Matrix<T> c(a.rows(), b.columns());
   matmul(a, b, c.view(), options);
   return c;
 }

@@ -1,7 +1,6 @@
 // Strided views of matrices that the caller owns, and a plain matrix that owns its elements.
 #pragma once
 
-#include <complex>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -10,21 +9,11 @@
 #include <utility>
 #include <vector>
 
-#include "tilemul/tilemul.h"
+#include "tilemul/types.hpp"
 
 namespace tilemul {
 
 using Index = std::int64_t;
-
-template <class T>
-inline constexpr tilemul_type type_of = std::same_as<T, float>                  ? TILEMUL_FLOAT32
-                                        : std::same_as<T, double>               ? TILEMUL_FLOAT64
-                                        : std::same_as<T, std::complex<float>>  ? TILEMUL_COMPLEX64
-                                        : std::same_as<T, std::complex<double>> ? TILEMUL_COMPLEX128
-                                                                                : tilemul_type{};
-
-template <class T>
-concept Element = (type_of<std::remove_const_t<T>> != tilemul_type{});
 
 enum class Triangle { lower = TILEMUL_LOWER, upper = TILEMUL_UPPER };
 
@@ -46,7 +35,10 @@ class View {
   const tilemul_matrix& raw() const { return raw_; }
 
   /// The stored element, whatever the structure or conjugation.
-  T& operator()(Index i, Index j) const { return data()[i * raw_.row_stride + j * raw_.column_stride]; }
+  T& operator()(Index i, Index j) const {
+    static_assert(!detail::Nibbles<T>, "a 4-bit element has no address");
+    return data()[i * raw_.row_stride + j * raw_.column_stride];
+  }
 
   /// The general matrix of `rows` by `columns` stored elements from (i, j).
   View block(Index i, Index j, Index rows, Index columns) const {
@@ -85,6 +77,13 @@ class View {
     return view;
   }
 
+  /// Integers that stand for the stored ones less `zero_point`.
+  View with_zero_point(Index zero_point) const {
+    View view = *this;
+    view.raw_.zero_point = zero_point;
+    return view;
+  }
+
  private:
   View with(tilemul_structure structure, Triangle stored) const {
     View view = *this;
@@ -113,6 +112,8 @@ View<T> column(T* data, Index size, Index stride = 1) {
 /// A row-major matrix of zeros.
 template <Element T>
 class Matrix {
+  static_assert(!detail::Nibbles<T>, "a 4-bit element has no address");
+
  public:
   Matrix(Index rows, Index columns) : rows_(rows), columns_(columns), elements_(checked_size(rows, columns)) {}
 
