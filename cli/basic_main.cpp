@@ -7,15 +7,17 @@
 #include <string_view>
 
 #include "info.hpp"
+#include "library.hpp"
 #include "run.hpp"
 #include "status.hpp"
+#include "tilemul/device.hpp"
 
 namespace tilemul::cli {
 namespace {
 
 constexpr const char* usage =
     R"(usage: tilemul run [--threads N] [--isa NAME] [--batch-invariant] [--lapack] [--lapack-library FILE]
-                   [--integer-bits 32|64] [--report] [--verbose] -- PROGRAM [ARGUMENTS]
+                   [--integer-bits 32|64] [--device LIST] [--verify] [--report] [--verbose] -- PROGRAM [ARGUMENTS]
        tilemul info
 
 This is the basic command. For the other subcommands and for JSON, install CLI11, fmt and nlohmann-json
@@ -40,6 +42,8 @@ int parse_and_run(int argc, char** argv) {
                                      {"lapack", 0, nullptr, 'l'},
                                      {"lapack-library", 1, nullptr, 'L'},
                                      {"integer-bits", 1, nullptr, 'w'},
+                                     {"device", 1, nullptr, 'd'},
+                                     {"verify", 0, nullptr, 'V'},
                                      {"report", 0, nullptr, 'r'},
                                      {"verbose", 0, nullptr, 'v'},
                                      {}};
@@ -60,6 +64,8 @@ int parse_and_run(int argc, char** argv) {
       case 'b': options.batch_invariant = true; break;
       case 'l': options.lapack = true; break;
       case 'L': options.lapack_library = optarg; break;
+      case 'd': use_devices(optarg); break;
+      case 'V': use_verification(); break;
       case 'r': options.report = true; break;
       case 'v': options.verbose = true; break;
       default: return show_usage();
@@ -74,7 +80,7 @@ int dispatch(int argc, char** argv) {
   if (verb == "run") return parse_and_run(argc, argv);
   if (argc != 2) return show_usage();
   if (verb == "info") {
-    print(installation());
+    print(installation(), devices());
   } else if (verb == "--version") {
     std::printf("tilemul %s\n", installation().info.version);
   } else if (verb == "--help" || verb == "-h") {

@@ -31,6 +31,8 @@ Explanation measure(ExplainOptions product, const char* type) {
   const Plan<T> plan(product.update ? -1 : 1, view(a), view(b), product.update ? 1 : 0, view(c), {product.threads});
 
   const tilemul_roofline roofline = measure_roofline(plan.describe().threads);
+  std::vector<tilemul_share> shares = plan.shares();
+  if (shares.size() == 1 && shares[0].device == std::string("cpu")) shares.clear();
   const auto loop = [&](Index calls) {
     for (Index call = 0; call < calls; ++call) plan(a.data(), b.data(), c.data());
   };
@@ -40,7 +42,8 @@ Explanation measure(ExplainOptions product, const char* type) {
       .roofline = roofline,
       .flops = (is_complex<T> ? 8 : 2) * static_cast<double>(product.m * product.n) * static_cast<double>(product.k),
       .peak_flops = sizeof(Real<T>) == sizeof(float) ? roofline.float32_flops : roofline.float64_flops,
-      .measured_seconds = Timer().seconds_per_call(loop, timing_seconds)};
+      .measured_seconds = Timer().seconds_per_call(loop, timing_seconds),
+      .shares = shares};
 }
 
 Explanation measure(const ExplainOptions& product) {
@@ -57,7 +60,7 @@ const char* packed_operands(const tilemul_plan_info& plan) {
 }
 
 void print(const Explanation& explanation) {
-  const auto& [product, plan, roofline, flops, peak_flops, measured_seconds] = explanation;
+  const auto& [product, plan, roofline, flops, peak_flops, measured_seconds, shares] = explanation;
   fmt::print("product    {} x {} x {}, {}, {}, {}-major\n\n", product.m, product.n, product.k, product.type,
              product.trans, product.row_major ? "row" : "column");
   fmt::print("kernel     {}, tiles of {} x {}{}\n", plan.kernel, plan.tile_rows, plan.tile_columns,
@@ -71,8 +74,14 @@ void print(const Explanation& explanation) {
              1e-9 * roofline.l2_bandwidth, 1e-9 * roofline.l3_bandwidth, 1e-9 * roofline.memory_bandwidth);
   fmt::print("bound      {}: {} of arithmetic, {} of moving operands\n", plan.memory_bound != 0 ? "memory" : "compute",
              duration_text(plan.compute_seconds), duration_text(plan.memory_seconds));
-  fmt::print("predicted  {} ({:+.0f}%)\n", duration_text(plan.predicted_seconds),
-             100 * (plan.predicted_seconds / measured_seconds - 1));
+  double predicted = shares.empty() ? plan.predicted_seconds : 0;
+  for (const tilemul_share& share : shares) {
+    fmt::print("{:10} {} x {} at ({}, {}) in {}: {:.1f} GFLOP/s, {:.1f} GB/s\n", share.device, share.rows,
+               share.columns, share.first_row, share.first_column, duration_text(share.predicted_seconds),
+               1e-9 * share.flops, 1e-9 * share.bandwidth);
+    predicted = std::max(predicted, share.predicted_seconds);
+  }
+  fmt::print("predicted  {} ({:+.0f}%)\n", duration_text(predicted), 100 * (predicted / measured_seconds - 1));
   fmt::print("measured   {}: {:.1f} GFLOP/s, {:.0f}% of the peak\n", duration_text(measured_seconds),
              1e-9 * flops / measured_seconds, 100 * flops / measured_seconds / peak_flops);
 }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "tilemul/tilemul.h"
 
@@ -24,6 +25,7 @@ struct Explanation {
   tilemul_roofline roofline;
   double flops, peak_flops;
   double measured_seconds;
+  std::vector<tilemul_share> shares;  ///< none if the CPU is alone
 };
 
 int explain(const ExplainOptions& options);

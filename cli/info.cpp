@@ -1,12 +1,13 @@
 #include "info.hpp"
 
 #include <fstream>
+#include <iomanip>
 #include <iostream>
 #include <iterator>
 #include <sstream>
 
 #include "library.hpp"
-#include "tilemul/tilemul.hpp"
+#include "tilemul/device.hpp"
 #include "units.hpp"
 
 namespace tilemul::cli {
@@ -30,7 +31,7 @@ Installation installation() {
   return {found, {std::istream_iterator<std::string>(isas), {}}, library_path(), cpu_name()};
 }
 
-void print(const Installation& here) {
+void print(const Installation& here, const std::vector<tilemul_device_info>& devices) {
   const tilemul_info& info = here.info;
   std::cout << "tilemul " << info.version << '\n'
             << "library          " << here.library << '\n'
@@ -40,6 +41,13 @@ void print(const Installation& here) {
             << "caches           L1 " << bytes_text(info.l1_bytes) << ", L2 " << bytes_text(info.l2_bytes) << ", L3 "
             << bytes_text(info.l3_bytes) << '\n'
             << "batch invariant  " << (info.batch_invariant != 0 ? "yes" : "no") << '\n';
+  if (devices.empty()) std::cout << "devices          none\n";
+  for (const tilemul_device_info& device : devices) {
+    std::cout << std::left << std::setw(16) << device.name << ' ' << device.model << ", "
+              << bytes_text(device.memory_bytes) << (device.is_host_cpu != 0 ? ", on this CPU:" : ":");
+    for (const std::string& type : type_names(device)) std::cout << ' ' << type;
+    std::cout << '\n';
+  }
 }
 
 }  // namespace tilemul::cli

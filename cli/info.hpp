@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "tilemul/tilemul.h"
+#include "tilemul/device.h"
 
 namespace tilemul::cli {
 
@@ -17,6 +17,6 @@ struct Installation {
 
 Installation installation();
 
-void print(const Installation& here);
+void print(const Installation& here, const std::vector<tilemul_device_info>& devices);
 
 }  // namespace tilemul::cli

@@ -6,6 +6,7 @@
 #include "explain.hpp"
 #include "info.hpp"
 #include "report.hpp"
+#include "tilemul/device.hpp"
 
 namespace tilemul::cli {
 namespace {
@@ -100,13 +101,22 @@ Json array(const std::vector<Report::Row>& rows, bool with_shapes) {
 }  // namespace
 
 std::string to_json(const Explanation& explanation) {
-  const auto& [product, plan, roofline, flops, peak_flops, measured_seconds] = explanation;
+  const auto& [product, plan, roofline, flops, peak_flops, measured_seconds, shares] = explanation;
+  Json split = Json::array();
+  for (const tilemul_share& share : shares)
+    split.push_back({{"device", share.device},
+                     {"rows", {share.first_row, share.first_row + share.rows}},
+                     {"columns", {share.first_column, share.first_column + share.columns}},
+                     {"flops", share.flops},
+                     {"bandwidth", share.bandwidth},
+                     {"predicted_seconds", share.predicted_seconds}});
   return text({{"m", product.m},
                {"n", product.n},
                {"k", product.k},
                {"type", product.type},
                {"trans", product.trans},
                {"plan", object(plan)},
+               {"split", split},
                {"roofline", object(roofline)},
                {"bound", plan.memory_bound != 0 ? "memory" : "compute"},
                {"compute_seconds", plan.compute_seconds},
@@ -117,7 +127,18 @@ std::string to_json(const Explanation& explanation) {
                {"share_of_peak", flops / measured_seconds / peak_flops}});
 }
 
-std::string to_json(const Installation& installation) { return text(object(installation)); }
+std::string to_json(const Installation& installation, const std::vector<tilemul_device_info>& devices) {
+  Json json = object(installation);
+  json["devices"] = Json::array();
+  for (const tilemul_device_info& device : devices)
+    json["devices"].push_back({{"name", device.name},
+                               {"model", device.model},
+                               {"types", type_names(device)},
+                               {"is_host_cpu", device.is_host_cpu != 0},
+                               {"memory_bytes", device.memory_bytes},
+                               {"budget_bytes", device.budget_bytes}});
+  return text(json);
+}
 
 std::string to_json(const Race& race) {
   Json json = {{"machine", object(race.machine)}, {"roofline", object(race.roofline)}, {"classes", Json::array()}};

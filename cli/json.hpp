@@ -2,6 +2,9 @@
 #pragma once
 
 #include <string>
+#include <vector>
+
+#include "tilemul/device.h"
 
 namespace tilemul::cli {
 
@@ -11,7 +14,7 @@ struct Race;
 struct Report;
 
 std::string to_json(const Explanation& explanation);
-std::string to_json(const Installation& installation);
+std::string to_json(const Installation& installation, const std::vector<tilemul_device_info>& devices);
 std::string to_json(const Race& race);
 std::string to_json(const Report& report);
 

@@ -11,11 +11,12 @@
 #include "explain.hpp"
 #include "info.hpp"
 #include "json.hpp"
+#include "library.hpp"
 #include "multiply.hpp"
 #include "run.hpp"
 #include "selftest.hpp"
 #include "status.hpp"
-#include "tilemul/tilemul.hpp"
+#include "tilemul/device.hpp"
 
 namespace tilemul::cli {
 namespace {
@@ -35,10 +36,17 @@ void add_threads(CLI::App& command, int& threads) {
       ->check(CLI::Range(1, 4096));
 }
 
+void add_route(CLI::App& command) {
+  command.add_flag_callback("--verify", use_verification, "Check each product by checksums, and repair it");
+  command.add_option_function<std::string>("--device", use_devices,
+                                           "Where to multiply: auto, or a list such as cpu,cuda:0 (default: cpu)");
+}
+
 void add_run(CLI::App& app, int& status, const std::vector<std::string>& after_dashes) {
   auto [command, options] = subcommand(app, "run", "Run a program with its BLAS products taken over", run, status);
   command.prefix_command()->footer("The program and its arguments come last: tilemul run --report -- python3 train.py");
   add_threads(command, options.threads);
+  add_route(command);
   command.add_option("--isa", options.isa, "Instruction set, among those that `tilemul info` lists");
   command.add_flag("--batch-invariant", options.batch_invariant, "Give a row the same bits alone as in any batch");
   command.add_flag("--lapack", options.lapack, "Also preload the reference LAPACK, to reach LU and Cholesky");
@@ -62,7 +70,8 @@ struct InfoOptions {
 };
 
 int show_info(const InfoOptions& options) {
-  options.json ? static_cast<void>(std::puts(to_json(installation()).c_str())) : print(installation());
+  options.json ? static_cast<void>(std::puts(to_json(installation(), devices()).c_str()))
+               : print(installation(), devices());
   return 0;
 }
 
@@ -84,6 +93,7 @@ void add_bench(CLI::App& app, int& status) {
   against->allow_extra_args(false);
   command.add_flag("--alone", options.alone, "Race no peer")->excludes(against);
   add_threads(command, options.threads);
+  add_route(command);
   command.add_option("--rounds", options.rounds, "Turns that each library gets at a shape; the best one counts")
       ->check(CLI::Range(1, 1000))
       ->capture_default_str();
@@ -109,6 +119,7 @@ void add_explain(CLI::App& app, int& status) {
   command.add_flag("--row-major", options.row_major, "Store the matrices by rows (default: by columns)");
   command.add_flag("--update", options.update, "Compute C = C - A B, not C = A B");
   add_threads(command, options.threads);
+  add_route(command);
   command.add_flag("--json", options.json, "Print JSON");
 }
 
@@ -136,6 +147,7 @@ void add_multiply(CLI::App& app, int& status) {
   command.add_option("--format", options.format, "The output's format (default: by its extension)")
       ->check(CLI::IsMember({"npy", "csv", "tsv", "txt"}));
   add_threads(command, options.threads);
+  add_route(command);
   command.add_option("--memory", options.memory_mib, "MiB for the blocks that are worked on")
       ->check(CLI::Range(1, 1 << 24))
       ->capture_default_str();

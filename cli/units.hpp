@@ -23,6 +23,7 @@ inline std::string duration_text(double seconds) {
 
 inline std::string bytes_text(std::int64_t bytes) {
   const double kibibytes = static_cast<double>(bytes) / 1024;
+  if (bytes >= std::int64_t{8} << 30) return quantity_text("%.4g GiB", kibibytes / 1024 / 1024);
   return kibibytes < 1024 ? quantity_text("%.4g KiB", kibibytes) : quantity_text("%.4g MiB", kibibytes / 1024);
 }
 

@@ -2,6 +2,8 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/complex.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
 
 #include <algorithm>
 #include <complex>
@@ -9,7 +11,7 @@
 #include <span>
 #include <vector>
 
-#include "tilemul/tilemul.hpp"
+#include "tilemul/device.hpp"
 
 namespace nb = nanobind;
 
@@ -59,7 +61,7 @@ void for_each_index(std::span<const Axis> axes, const auto& run, const T* a, con
 }
 
 template <class T>
-void multiply_as(const Operand& a, const Operand& b, const Result& c, int threads) {
+void multiply_as(const Operand& a, const Operand& b, const Result& c, const Options& options) {
   // Matrices that share their B and follow one another are one tall matrix. That changes no bit, and packs B once.
   Axis rows = {size_of(c, 1), stride_of(a, 1), 0, stride_of(c, 1)};
   std::vector<Axis> axes;
@@ -79,22 +81,24 @@ void multiply_as(const Operand& a, const Operand& b, const Result& c, int thread
   const auto run = [&](const T* a_data, const T* b_data, T* c_data) {
     gemm_batch(batch.size, 1, View(a_data, rows.size, k, rows.a, stride_of(a, 0)).batched(batch.a),
                View(b_data, k, n, stride_of(b, 1), stride_of(b, 0)).batched(batch.b), 0,
-               View(c_data, rows.size, n, rows.c, stride_of(c, 0)).batched(batch.c), {.threads = threads});
+               View(c_data, rows.size, n, rows.c, stride_of(c, 0)).batched(batch.c), options);
   };
   const nb::gil_scoped_release released;
   for_each_index(axes, run, static_cast<const T*>(a.data()), static_cast<const T*>(b.data()),
                  static_cast<T*>(c.data()));
 }
 
-void multiply(const Operand& a, const Operand& b, const Result& c, int threads) {
+void multiply(const Operand& a, const Operand& b, const Result& c, int threads,
+              const std::optional<std::string>& device, std::optional<bool> verify) {
+  const Options options{.threads = threads, .device = device ? device->c_str() : nullptr, .verify = verify};
   if (a.dtype() != c.dtype() || b.dtype() != c.dtype()) throw nb::type_error("a, b and c must have one type");
   if (size_of(a, 1) != size_of(c, 1) || size_of(a, 0) != size_of(b, 1) || size_of(b, 0) != size_of(c, 0))
     throw nb::value_error("the matrices of a, b and c do not fit");
   if (c.size() == 0) return;
-  if (c.dtype() == nb::dtype<float>()) return multiply_as<float>(a, b, c, threads);
-  if (c.dtype() == nb::dtype<double>()) return multiply_as<double>(a, b, c, threads);
-  if (c.dtype() == nb::dtype<std::complex<float>>()) return multiply_as<std::complex<float>>(a, b, c, threads);
-  if (c.dtype() == nb::dtype<std::complex<double>>()) return multiply_as<std::complex<double>>(a, b, c, threads);
+  if (c.dtype() == nb::dtype<float>()) return multiply_as<float>(a, b, c, options);
+  if (c.dtype() == nb::dtype<double>()) return multiply_as<double>(a, b, c, options);
+  if (c.dtype() == nb::dtype<std::complex<float>>()) return multiply_as<std::complex<float>>(a, b, c, options);
+  if (c.dtype() == nb::dtype<std::complex<double>>()) return multiply_as<std::complex<double>>(a, b, c, options);
   throw nb::type_error("the type must be float32, float64, complex64 or complex128");
 }
 
@@ -110,11 +114,47 @@ nb::dict describe() {
   return result;
 }
 
+nb::list describe_devices() {
+  nb::list all;
+  for (const tilemul_device_info& device : devices()) {
+    nb::dict result;
+    result["name"] = device.name;
+    result["model"] = device.model;
+    nb::list types;
+    for (const std::string& type : type_names(device)) types.append(type);
+    result["types"] = types;
+    result["is_host_cpu"] = device.is_host_cpu != 0;
+    result["memory_bytes"] = device.memory_bytes;
+    result["budget_bytes"] = device.budget_bytes;
+    result["held_bytes"] = device.held_bytes;
+    result["uploaded_bytes"] = device.uploaded_bytes;
+    result["downloaded_bytes"] = device.downloaded_bytes;
+    result["peer_bytes"] = device.peer_bytes;
+    result["tiles"] = device.tiles;
+    result["failures"] = device.failures;
+    all.append(result);
+  }
+  return all;
+}
+
+nb::dict describe_verification() {
+  const tilemul_verify_counts counts = verify_counts();
+  nb::dict result;
+  result["products"] = counts.products;
+  result["recomputed_tiles"] = counts.recomputed_tiles;
+  result["repaired_elements"] = counts.repaired_elements;
+  result["failed_tiles"] = counts.failed_tiles;
+  return result;
+}
+
 void translate(const std::exception_ptr& exception, void* /*payload*/) {
   try {
     std::rethrow_exception(exception);
   } catch (const Error& error) {
-    PyErr_SetString(error.status() == TILEMUL_OUT_OF_MEMORY ? PyExc_MemoryError : PyExc_ValueError, error.what());
+    PyErr_SetString(error.status() == TILEMUL_INVALID_ARGUMENT ? PyExc_ValueError
+                    : error.status() == TILEMUL_OUT_OF_MEMORY  ? PyExc_MemoryError
+                                                               : PyExc_RuntimeError,
+                    error.what());
   }
 }
 
@@ -124,7 +164,13 @@ void translate(const std::exception_ptr& exception, void* /*payload*/) {
 NB_MODULE(_native, module) {
   using nb::literals::operator""_a;
   nb::register_exception_translator(tilemul::translate);
-  module.def("multiply", tilemul::multiply, "a"_a.noconvert(), "b"_a.noconvert(), "c"_a.noconvert(), "threads"_a);
+  module.def("multiply", tilemul::multiply, "a"_a.noconvert(), "b"_a.noconvert(), "c"_a.noconvert(), "threads"_a,
+             "device"_a.none() = nb::none(), "verify"_a.none() = nb::none());
+  module.def("devices", tilemul::describe_devices, "Return the facts and counters of each device but the CPU.");
+  module.def("set_device_budget", tilemul::set_device_budget, "device"_a, "nbytes"_a,
+             nb::call_guard<nb::gil_scoped_release>(),
+             "Limit the memory that tilemul takes on a device. 0 restores the default.");
+  module.def("verify_counts", tilemul::describe_verification, "Return what verification has done in this process.");
   module.def("info", tilemul::describe, "Return the library's version, and what it uses of this machine.");
   module.def("get_num_threads", tilemul::num_threads, "Return the default thread count of this process.");
   module.def("set_num_threads", tilemul::set_num_threads, "threads"_a,

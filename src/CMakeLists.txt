@@ -26,6 +26,12 @@ add_library(tilemul_objects OBJECT
   cpu/block.cpp cpu/blocking.cpp cpu/cost.cpp cpu/dots.cpp cpu/multiply.cpp cpu/pack.cpp cpu/parallel.cpp cpu/plan.cpp cpu/prepared.cpp
   cpu/roofline.cpp cpu/select.cpp cpu/serial.cpp cpu/small.cpp cpu/triangular.cpp
   runtime/executor.cpp runtime/machine.cpp runtime/pool.cpp runtime/scratch.cpp runtime/settings.cpp)
+# These only arrange large copies and products, so they are built for size.
+set(device_sources api/buffers.cpp api/devices.cpp device/buffer.cpp device/device.cpp device/pipeline.cpp
+  device/product.cpp device/registry.cpp device/route.cpp device/schedule.cpp device/share.cpp device/trials.cpp
+  device/verify.cpp)
+target_sources(tilemul_objects PRIVATE ${device_sources})
+set_source_files_properties(${device_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 # GCC's scheduler moves all of a step's loads to its start, and then spills the sums to make room.
 set(source_order $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns> $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns2>)
 tilemul_kernel(portable.cpp)

@@ -58,7 +58,8 @@ function(add_suite name program)
     list(APPEND command --gtest_filter=${suite_FILTER})
   endif()
   add_test(NAME ${name} COMMAND ${command})
-  set(changes TILEMUL_NUM_THREADS OMP_NUM_THREADS TILEMUL_BATCH_INVARIANT TILEMUL_PIN TILEMUL_VERBOSE)
+  set(changes TILEMUL_NUM_THREADS OMP_NUM_THREADS TILEMUL_BATCH_INVARIANT TILEMUL_PIN TILEMUL_VERBOSE
+              TILEMUL_DEVICE TILEMUL_DEVICE_MEMORY TILEMUL_VERIFY)
   list(TRANSFORM changes APPEND "=unset:")
   set(arguments ISA CPU EXPECT EFFORT)
   set(variables TILEMUL_ISA QEMU_CPU TILEMUL_TEST_EXPECTED_ISA TILEMUL_TEST_EFFORT)
@@ -106,6 +107,8 @@ if(CMAKE_CROSSCOMPILING)
   add_test(NAME modelled_speed COMMAND ${PYTHON} ${PROJECT_SOURCE_DIR}/bench/model_kernels.py ${PROJECT_BINARY_DIR})
   return()  # QEMU imitates neither resource limits nor a fork among threads
 endif()
+
+add_subdirectory(device)
 
 get_target_property(instruction_sets tilemul_objects INSTRUCTION_SETS)
 foreach(isa IN LISTS instruction_sets)

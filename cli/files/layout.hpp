@@ -30,8 +30,8 @@ auto with_type(tilemul_type type, const Function& function) {
     case TILEMUL_FLOAT64: return function(double{});
     case TILEMUL_COMPLEX64: return function(std::complex<float>{});
     case TILEMUL_COMPLEX128: return function(std::complex<double>{});
+    default: throw std::logic_error("unknown element type");
   }
-  throw std::logic_error("unknown element type");
 }
 
 inline Index element_size(tilemul_type type) {

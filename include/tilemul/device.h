@@ -6,14 +6,12 @@
 #define TILEMUL_DEVICE_H
 
 /* NOLINTBEGIN(modernize-*): this header is C. */
-#include "tilemul/tilemul.h"
+#include "tilemul/inference.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 #pragma GCC visibility push(default)
-
-struct tilemul_epilogue;
 
 typedef struct tilemul_device_info {
   uint32_t size;  /* sizeof(tilemul_device_info) */
@@ -32,6 +30,9 @@ typedef struct tilemul_device_info {
 /* The devices' names, with spaces between, not counting "cpu". This loads every plug-in. */
 const char* tilemul_list_devices(void);
 tilemul_status tilemul_get_device_info(const char* device, tilemul_device_info* info);
+
+/* Such as "float32", or "unknown". */
+const char* tilemul_type_name(int type);
 
 /* 0 restores the default. Larger products are streamed through in tiles. */
 tilemul_status tilemul_set_device_budget(const char* device, int64_t bytes);
@@ -57,7 +58,7 @@ tilemul_status tilemul_buffer_view(tilemul_buffer* buffer, tilemul_matrix* view)
 /* C = activation(alpha A B + beta C + bias) + residual, on options->device, where each matrix is in host memory or a
  * view of a buffer. The epilogue may be null. Returns when the product is complete. */
 tilemul_status tilemul_buffer_gemm(const void* alpha, const tilemul_matrix* a, const tilemul_matrix* b,
-                                   const void* beta, const tilemul_matrix* c, const struct tilemul_epilogue* epilogue,
+                                   const void* beta, const tilemul_matrix* c, const tilemul_epilogue* epilogue,
                                    const tilemul_options* options);
 
 /* Streams: queues of work on one device's own memory. Calls return at once, and the work runs in order. One thread at
@@ -82,7 +83,7 @@ tilemul_status tilemul_stream_download(tilemul_stream* stream, void* host, const
  * tilemul_stream_allocate, cudaMalloc or DLPack. The scalars are on the host. C may overlap no input. */
 tilemul_status tilemul_stream_gemm(tilemul_stream* stream, int64_t count, const void* alpha, const tilemul_matrix* a,
                                    const tilemul_matrix* b, const void* beta, const tilemul_matrix* c,
-                                   const struct tilemul_epilogue* epilogue, const tilemul_options* options);
+                                   const tilemul_epilogue* epilogue, const tilemul_options* options);
 
 /* An event completes with the work that was queued before it. */
 typedef struct tilemul_event tilemul_event;

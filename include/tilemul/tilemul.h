@@ -11,7 +11,13 @@ extern "C" {
 #pragma GCC visibility push(default)
 
 /* A call that fails leaves its output untouched; tilemul_last_error() names the argument and the rule. */
-typedef enum tilemul_status { TILEMUL_OK, TILEMUL_INVALID_ARGUMENT, TILEMUL_OUT_OF_MEMORY } tilemul_status;
+typedef enum tilemul_status {
+  TILEMUL_OK,
+  TILEMUL_INVALID_ARGUMENT,
+  TILEMUL_OUT_OF_MEMORY,
+  TILEMUL_DEVICE_ERROR,  /* a device is missing or has failed, and nothing else was allowed to do its work */
+  TILEMUL_HARDWARE_FAULT /* a verified product could not be repaired; those tiles of its output now hold NaN */
+} tilemul_status;
 
 /* A complex element is two reals, the real part first. Element e of a 4-bit type is in byte floor(e / 2): in its low
  * half if e is even. */
@@ -54,6 +60,7 @@ typedef struct tilemul_matrix {
   int32_t triangle;                                /* a tilemul_triangle: the stored one */
   int64_t conjugate;                               /* nonzero: an input is read conjugated */
   int64_t zero_point;                              /* an integer input stands for its elements less this */
+  struct tilemul_buffer* buffer;                   /* in place of `data`, for tilemul_buffer_gemm alone */
 } tilemul_matrix;
 
 /* A choice that does not apply to a call's types or device counts as the native one. See docs/arithmetic.md. */
@@ -69,12 +76,14 @@ typedef struct tilemul_options {
   uint32_t size;      /* sizeof(tilemul_options) */
   int32_t threads;    /* the most threads for this call; 0 is tilemul_get_num_threads() */
   int64_t arithmetic; /* a tilemul_arithmetic */
+  const char* device; /* "cpu", "auto", or a list such as "cpu,cuda:1"; null is TILEMUL_DEVICE. See docs/devices.md. */
+  int64_t verify; /* 1 checks and repairs the product, -1 does not; 0 is TILEMUL_VERIFY. See docs/verification.md. */
 } tilemul_options;
 
 static inline tilemul_matrix tilemul_strided(tilemul_type type, const void* data, int64_t rows, int64_t columns,
                                              int64_t row_stride, int64_t column_stride) {
-  const tilemul_matrix matrix = {sizeof(matrix), type, (void*)data, rows, columns, row_stride,
-                                 column_stride,  0,    0,           0,    0,       0};
+  const tilemul_matrix matrix = {
+      sizeof(matrix), type, (void*)data, rows, columns, row_stride, column_stride, 0, 0, 0, 0, 0, 0};
   return matrix;
 }
 
@@ -143,6 +152,25 @@ typedef struct tilemul_plan_info {
 /* Times are predicted for the roofline, which should be of the plan's threads; null means nominal rates. */
 tilemul_status tilemul_plan_describe(const tilemul_plan* plan, const tilemul_roofline* roofline,
                                      tilemul_plan_info* info);
+
+/* The part of a plan's C that the CPU or a device starts with, before any work is stolen. */
+typedef struct tilemul_share {
+  uint32_t size;      /* sizeof(tilemul_share) */
+  const char* device; /* null if `index` is past the last */
+  int64_t first_item, items, first_row, rows, first_column, columns;
+  double flops, bandwidth; /* as measured: FLOP/s, and bytes/s to the host */
+  double predicted_seconds;
+} tilemul_share;
+
+tilemul_status tilemul_plan_share(const tilemul_plan* plan, int index, tilemul_share* share);
+
+/* What verification has done since the process began. */
+typedef struct tilemul_verify_counts {
+  uint32_t size; /* sizeof(tilemul_verify_counts) */
+  int64_t products, recomputed_tiles, repaired_elements, failed_tiles;
+} tilemul_verify_counts;
+
+tilemul_status tilemul_get_verify_counts(tilemul_verify_counts* counts);
 
 /* The library and the machine. Strings that it returns live as long as the process. */
 typedef struct tilemul_info {

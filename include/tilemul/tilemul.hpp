@@ -2,9 +2,11 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <type_traits>
+#include <vector>
 
 #include "tilemul/tilemul.h"
 #include "tilemul/view.hpp"
@@ -32,6 +34,8 @@ enum class Arithmetic {
 struct Options {
   int threads = 0;  ///< the most threads for this call; 0 is the process's default
   Arithmetic arithmetic = Arithmetic::native;
+  const char* device = nullptr;  ///< such as "auto" or "cpu,cuda:1"; null is TILEMUL_DEVICE
+  std::optional<bool> verify{};  ///< by default, TILEMUL_VERIFY
 };
 
 // The output alone decides the element type, so that scalars and writable inputs convert.
@@ -51,6 +55,8 @@ inline tilemul_options raw(const Options& options) {
   raw.size = sizeof(raw);
   raw.threads = options.threads;
   raw.arithmetic = static_cast<std::int64_t>(options.arithmetic);
+  raw.device = options.device;
+  raw.verify = !options.verify ? 0 : *options.verify ? 1 : -1;
   return raw;
 }
 
@@ -228,6 +234,17 @@ class Plan {
     return info;
   }
 
+  /// How the CPU and the devices share the work at the start.
+  std::vector<tilemul_share> shares() const {
+    for (std::vector<tilemul_share> all;;) {
+      tilemul_share share{};
+      share.size = sizeof(share);
+      detail::check(tilemul_plan_share(plan_.get(), static_cast<int>(all.size()), &share));
+      if (share.device == nullptr) return all;
+      all.push_back(share);
+    }
+  }
+
  private:
   std::unique_ptr<tilemul_plan, void (*)(tilemul_plan*)> plan_{nullptr, tilemul_plan_destroy};
 };
@@ -237,6 +254,13 @@ inline tilemul_info info() {
   info.size = sizeof(info);
   detail::check(tilemul_get_info(&info));
   return info;
+}
+
+inline tilemul_verify_counts verify_counts() {
+  tilemul_verify_counts counts{};
+  counts.size = sizeof(counts);
+  detail::check(tilemul_get_verify_counts(&counts));
+  return counts;
 }
 
 /// Takes about half a second.

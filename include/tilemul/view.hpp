@@ -26,6 +26,8 @@ class View {
   View(T* data, Index rows, Index columns, Index row_stride, Index column_stride)
       : raw_(tilemul_strided(type_of<Value>, data, rows, columns, row_stride, column_stride)) {}
 
+  explicit View(const tilemul_matrix& raw) : raw_(raw) {}
+
   template <std::same_as<Value> U>
   requires std::is_const_v<T> View(const View<U>& other) : raw_(other.raw()) {}
 

@@ -3,10 +3,10 @@
 import threadpoolctl
 
 from tilemul._matmul import matmul
-from tilemul._native import get_num_threads, info, set_num_threads
+from tilemul._native import devices, get_num_threads, info, set_device_budget, set_num_threads, verify_counts
 from tilemul._threads import Controller
 
-__all__ = ["get_num_threads", "info", "matmul", "set_num_threads"]
+__all__ = ["devices", "get_num_threads", "info", "matmul", "set_device_budget", "set_num_threads", "verify_counts"]
 __version__: str = info()["version"]
 
 threadpoolctl.register(Controller)

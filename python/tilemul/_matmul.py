@@ -25,12 +25,37 @@ _MOST_THREADS = 2**31 - 1
 
 
 @overload
-def matmul(a: ArrayLike | Tensor, b: ArrayLike | Tensor, /, out: None = None, *, threads: int | None = None) -> Any: ...
+def matmul(
+    a: ArrayLike | Tensor,
+    b: ArrayLike | Tensor,
+    /,
+    out: None = None,
+    *,
+    threads: int | None = None,
+    device: str | None = None,
+    verify: bool | None = None,
+) -> Any: ...
 @overload
 def matmul(
-    a: ArrayLike | Tensor, b: ArrayLike | Tensor, /, out: Out | tuple[Out], *, threads: int | None = None
+    a: ArrayLike | Tensor,
+    b: ArrayLike | Tensor,
+    /,
+    out: Out | tuple[Out],
+    *,
+    threads: int | None = None,
+    device: str | None = None,
+    verify: bool | None = None,
 ) -> Out: ...
-def matmul(a: Any, b: Any, /, out: Any = None, *, threads: int | None = None) -> Any:
+def matmul(
+    a: Any,
+    b: Any,
+    /,
+    out: Any = None,
+    *,
+    threads: int | None = None,
+    device: str | None = None,
+    verify: bool | None = None,
+) -> Any:
     """Return the matrix product of a and b, by the rules of numpy.matmul.
 
     The bits of each element depend only on its row of a and its column of b.
@@ -42,18 +67,22 @@ def matmul(a: Any, b: Any, /, out: Any = None, *, threads: int | None = None) ->
             complex128.
         out: An array or tensor to write the result to and return. It may overlap a or b.
         threads: The most threads to use. The default is get_num_threads().
+        device: Where host arrays are multiplied: "cpu", "auto", or a list such as "cpu,cuda:0". The default is
+            TILEMUL_DEVICE.
+        verify: Whether to check the product by checksums, and repair it. The default is TILEMUL_VERIFY.
 
     Returns:
         out, or else a new NumPy array; for two vectors, a NumPy scalar.
 
     Raises:
         TypeError: The element types do not fit.
-        ValueError: The shapes do not fit, or out is read-only.
+        ValueError: The shapes do not fit, out is read-only, or the device is unknown.
+        RuntimeError: A device failed, or a fault could not be repaired.
     """
     limit = 0 if threads is None else _thread_limit(threads)
     if out is None and _are_plain_matrices(a, b):
         c = np.empty((len(a), b.shape[1]), a.dtype)
-        _native.multiply(a, b, c, limit)
+        _native.multiply(a, b, c, limit, device, verify)
         return c
 
     a, b = _as_array(a, "a"), _as_array(b, "b")
@@ -63,13 +92,13 @@ def matmul(a: Any, b: Any, /, out: Any = None, *, threads: int | None = None) ->
         (out,) = out
     if out is None:
         c = np.empty(stack + core, dtype)
-        _multiply(a, b, c, limit)
+        _multiply(a, b, c, limit, device, verify)
         return c if c.ndim else c[()]
 
     target = _as_output(out, dtype, stack, core)
     in_place = _is_usable(target, dtype) and not (np.may_share_memory(target, a) or np.may_share_memory(target, b))
     c = target if in_place else np.empty(target.shape, dtype)
-    _multiply(a, b, c, limit)
+    _multiply(a, b, c, limit, device, verify)
     if not in_place:
         target[...] = c
     return out
@@ -168,7 +197,7 @@ def _is_usable(array: Array, dtype: np.dtype[Any]) -> bool:
     )
 
 
-def _multiply(a: Array, b: Array, c: Array, threads: int) -> None:
+def _multiply(a: Array, b: Array, c: Array, threads: int, device: str | None, verify: bool | None) -> None:
     dtype = c.dtype
     a = a if _is_usable(a, dtype) else a.astype(dtype)
     b = b if _is_usable(b, dtype) else b.astype(dtype)
@@ -176,4 +205,4 @@ def _multiply(a: Array, b: Array, c: Array, threads: int) -> None:
         b, c = b[:, None], c[..., None]
     if a.ndim == 1:
         a, c = a[None], c[..., None, :]
-    _native.multiply(a, b, c, threads)
+    _native.multiply(a, b, c, threads, device, verify)

@@ -89,7 +89,7 @@ Operand Checker::operand(const char* name, const tilemul_matrix* matrix) {
     require(rows == columns, "%s is %" PRId64 " x %" PRId64 ", but its structure needs a square", name, rows, columns);
   }
   if (!ok_) return {};
-  const Index element = size_of(type_);
+  const Index element = traits(type_).bits / 8;
   const View view{as_bytes(matrix->data), row_stride * element, column_stride * element,
                   matrix->conjugate != 0 && is_complex(type_)};
   return {view.with(static_cast<Structure>(structure), triangle == TILEMUL_LOWER), rows, columns,
@@ -102,7 +102,16 @@ Operand Checker::output(const char* name, const tilemul_matrix* matrix) {
       !require(!is_narrow(type_from(matrix->type)), "the type of %s is %s, which only gemm and gemm_batch take", name,
                name_of(matrix->type)))
     return {};
-  type_ = type_from(matrix->type);
+  return of_type(type_from(matrix->type), name, matrix, true);
+}
+
+Operand Checker::of_type(Type type, const char* name, const tilemul_matrix* matrix, bool written) {
+  if (!sized(name, matrix, first_matrix_size) ||
+      !require(matrix->type == static_cast<int>(type) + TILEMUL_FLOAT32, "the type of %s is %s, but must be %s", name,
+               name_of(matrix->type), traits(type).name))
+    return {};
+  type_ = type;
+  if (!written) return operand(name, matrix);
   const Operand checked = operand(name, matrix);
   require(!checked.view.conjugate, "%s is conjugated, but only an input can be", name);
   require(checked.empty() || count_ == 0 ||
@@ -128,6 +137,19 @@ int Checker::threads(const tilemul_options* options) {
   if (options == nullptr || !sized("options", options, first_options_size)) return 0;
   require(options->threads >= 0, "threads is %d, but must not be negative", options->threads);
   return options->threads;
+}
+
+device::Route Checker::route(const tilemul_options* options, bool verifiable) {
+  device::Route route = device::default_route();
+  if (options != nullptr && ok_ && options->size >= offsetof(tilemul_options, verify) + sizeof(options->verify)) {
+    if (const char* named = options->device; named != nullptr && *named != '\0')
+      route.devices = std::strcmp(named, "cpu") != 0 ? named : nullptr;
+    if (options->verify != 0) route.verify = options->verify > 0;
+    require(verifiable || options->verify <= 0,
+            "only a plain gemm on general host matrices of a BLAS type can be verified");
+  }
+  route.verify = route.verify && verifiable;
+  return route;
 }
 
 void Checker::data(const char* name, const void* pointer, bool touched) {
@@ -166,7 +188,11 @@ Gemm check_gemm(Checker& check, const void* alpha, const tilemul_matrix* a, cons
                         out.view,
                         check.threads(options)};
   check.require(!hermitian || problem.beta.im == 0, "beta is not real, but C is Hermitian");
-  return {problem, left, right, out};
+  const device::Route route = check.route(options, !problem.structured());
+  if (!route.diverts() || problem.structured()) [[likely]]
+    return {problem, left, right, out, {}, false};
+  const bool tf32 = check.ok() && upgraded(options).arithmetic == TILEMUL_TF32 && problem.type == Type::float32;
+  return {problem, left, right, out, route, tf32 && !route.verify};
 }
 
 }  // namespace tilemul::internal::api

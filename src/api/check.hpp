@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "core/problem.hpp"
+#include "device/route.hpp"
 #include "tilemul/tilemul.h"
 
 namespace tilemul::internal::api {
@@ -62,6 +63,12 @@ class Checker {
   Scalar scalar(const char* name, const void* value);
   int threads(const tilemul_options* options);
 
+  /// After `threads`, for a product that verification covers or does not.
+  device::Route route(const tilemul_options* options, bool verifiable);
+
+  /// A matrix that must have this type, of a byte or more.
+  Operand of_type(Type type, const char* name, const tilemul_matrix* matrix, bool written);
+
   /// Data may be null only if it is never touched.
   void data(const char* name, const void* pointer, bool touched);
 
@@ -78,6 +85,8 @@ class Checker {
 struct Gemm {
   Problem problem;
   Operand a, b, c;
+  device::Route route;
+  bool tf32;
 };
 
 /// With `transposes_b`, B is given as A is, and the problem gets its transpose, or its adjoint if C is Hermitian.

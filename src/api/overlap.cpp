@@ -38,10 +38,15 @@ Range extent(const Operand& operand, Index count, Index element) {
   return bytes;
 }
 
-SafeInput::SafeInput(const Operand& input, const Operand& output, Index count, Index element) : data_(input.view.data) {
+bool overlaps(const Operand& one, Index element, const Operand& other, Index other_element, Index count) {
+  return intersect(one.view.data, extent(one, count, element), other.view.data, extent(other, count, other_element)) &&
+         !(count == 1 && interleaved(one, other, std::max(element, other_element)));
+}
+
+SafeInput::SafeInput(const Operand& input, Index element, const Operand& output, Index output_element, Index count)
+    : data_(input.view.data) {
+  if (!overlaps(input, element, output, output_element, count)) return;
   const Range bytes = extent(input, count, element);
-  if (!intersect(data_, bytes, output.view.data, extent(output, count, element))) return;
-  if (count == 1 && interleaved(input, output, element)) return;
   copy_.reset(new (std::nothrow) Byte[bytes.size()]);
   data_ = copy_ ? copy_.get() - bytes.begin : nullptr;
   if (!copy_) return;

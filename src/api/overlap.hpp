@@ -18,10 +18,15 @@ inline bool intersect(const void* one, Range one_extent, const void* other, Rang
   return apart < other_extent.end - one_extent.begin && apart > other_extent.begin - one_extent.end;
 }
 
+/// Whether two batches, each with its size of element, may share one.
+bool overlaps(const Operand& one, Index element, const Operand& other, Index other_element, Index count);
+
 /// An input that the output cannot change.
 class SafeInput {
  public:
-  SafeInput(const Operand& input, const Operand& output, Index count, Index element);
+  SafeInput(const Operand& input, Index element, const Operand& output, Index output_element, Index count);
+  SafeInput(const Operand& input, const Operand& output, Index count, Index element)
+      : SafeInput(input, element, output, element, count) {}
 
   /// False if a copy was needed, and there was no memory for it.
   bool ok() const { return data_ != nullptr; }

@@ -1,28 +1,36 @@
 // The C API's plans.
 #include <new>
 
+#include "api/devices.hpp"
 #include "api/products.hpp"
 #include "cpu/multiply.hpp"
 #include "cpu/prepared.hpp"
+#include "device/share.hpp"
 
 using namespace tilemul::internal;
 using namespace tilemul::internal::api;
 
 struct tilemul_plan {
   tilemul_plan(const Gemm& checked, Index items)
-      : single(items == 1 && checked.problem.multiplies() && !tracing()),
+      : single(items == 1 && checked.problem.multiplies() && !tracing() && !checked.route.diverts()),
         a(extent(checked.a, 1, size_of(checked.problem.type))),
         b(extent(checked.b, 1, size_of(checked.problem.type))),
         c(extent(checked.c, 1, size_of(checked.problem.type))),
         prepared(checked.problem, items),
         gemm(checked),
-        count(items) {}
+        count(items) {
+    if (gemm.route.devices != nullptr) gemm.route.devices = devices = strdup(gemm.route.devices);
+  }
+  tilemul_plan(const tilemul_plan&) = delete;
+  tilemul_plan& operator=(const tilemul_plan&) = delete;
+  ~tilemul_plan() { std::free(devices); }
 
-  bool single;  // one product, which reads its inputs and is not traced
+  bool single;  // one product, which reads its inputs and is neither traced nor diverted
   Range a, b, c;
   Prepared prepared;
   Gemm gemm;
   Index count;
+  char* devices = nullptr;  // the route's own copy
 };
 
 namespace {
@@ -57,9 +65,12 @@ tilemul_status tilemul_plan_create(int64_t count, const void* alpha, const tilem
   Checker check("plan_create", count);
   const Gemm gemm = check_gemm(check, alpha, a, b, beta, c, options);
   if (!check.require(plan != nullptr, "plan is null") || plan == nullptr) return TILEMUL_INVALID_ARGUMENT;
-  auto* made = new (std::nothrow) tilemul_plan(gemm, count);
-  if (made == nullptr) return fail(TILEMUL_OUT_OF_MEMORY, "plan_create: no memory");
-  *plan = made;
+  if (device::Error error; !device::is_open(product_of(gemm, gemm.problem, count), gemm.route, error))
+    return status_of(check, error);
+  std::unique_ptr<tilemul_plan> made(new (std::nothrow) tilemul_plan(gemm, count));
+  if (!made || (made->devices == nullptr && gemm.route.devices != nullptr))
+    return fail(TILEMUL_OUT_OF_MEMORY, "plan_create: no memory");
+  *plan = made.release();
   return TILEMUL_OK;
 }
 
@@ -116,5 +127,24 @@ tilemul_status tilemul_plan_describe(const tilemul_plan* plan, const tilemul_roo
   info->memory_seconds = in_turn * memory_cycles(problem, caches(), how.threads, bandwidths) / hertz;
   info->predicted_seconds = overlapped(info->compute_seconds, info->memory_seconds);
   info->memory_bound = info->memory_seconds > info->compute_seconds ? 1 : 0;
+  return TILEMUL_OK;
+}
+
+tilemul_status tilemul_plan_share(const tilemul_plan* plan, int index, tilemul_share* share) {
+  Checker check("plan_share");
+  check.sized("share", share);
+  check.require(index >= 0, "index is %d, but must not be negative", index);
+  if (!check.require(plan != nullptr, "plan is null") || plan == nullptr) return TILEMUL_INVALID_ARGUMENT;
+  device::Split split;
+  if (device::Error error;
+      !device::split_of(product_of(plan->gemm, plan->gemm.problem, plan->count), plan->gemm.route, split, error))
+    return status_of(check, error);
+  *share = {};
+  share->size = sizeof(*share);
+  if (index >= split.count) return TILEMUL_OK;
+  const auto& [place, box, rates, seconds] = split.shares[index];
+  *share = {sizeof(*share),  device::name_of(place), box.items.begin,    box.items.size(), box.rows.begin,
+            box.rows.size(), box.columns.begin,      box.columns.size(), rates.flops,      rates.bandwidth,
+            seconds};
   return TILEMUL_OK;
 }

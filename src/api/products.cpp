@@ -21,6 +21,7 @@ tilemul_status triangular(bool solve, const void* alpha, const tilemul_matrix* a
   check.require(t.rows == x.rows, "A has %" PRId64 " columns, but B has %" PRId64 " rows", t.columns, x.rows);
   TriangularProblem problem{
       check.type(), solve, x.rows, x.columns, check.scalar("alpha", alpha), t.view, x.view, check.threads(options)};
+  check.route(options, false);
   const bool reads = !x.empty() && !problem.alpha.is(0);
   check.data("A", t.view.data, reads);
   check.data("B", x.view.data, !x.empty());

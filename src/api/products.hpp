@@ -22,6 +22,9 @@ inline Trace trace(const Checker& check, const View& a, const View& b, std::arra
       {{"tilemul_", check.routine(), ""}, {flag_of(a), flag_of(b)}, false, check.type(), m, n, k, halves, count});
 }
 
+/// Runs a checked batch by its route.
+tilemul_status divert(const Checker& check, const Gemm& gemm, const Problem& problem, Index count);
+
 /// Checks the data pointers, and calls `run(problem)` on inputs that the output cannot change. That adds `terms`
 /// products to C.
 template <class Run>
@@ -35,14 +38,18 @@ tilemul_status run_gemm(Checker& check, const Gemm& gemm, Index count, const Run
   const Trace traced = trace(check, problem.a, problem.b, {problem.m, problem.n, problem.k}, halves, count);
   if (count == 0) return TILEMUL_OK;
   problem.c.data = gemm.c.view.data;
-  if (!problem.multiplies()) return run(problem), TILEMUL_OK;
+  const auto finish = [&] {
+    if (gemm.route.diverts()) [[unlikely]]
+      return divert(check, gemm, problem, count);
+    return run(problem), TILEMUL_OK;
+  };
+  if (!problem.multiplies()) return finish();
   const SafeInput a(gemm.a, gemm.c, count, size_of(problem.type));
   const SafeInput b(gemm.b, gemm.c, count, size_of(problem.type));
   if (!a.ok() || !b.ok()) return fail(TILEMUL_OUT_OF_MEMORY, "no memory to copy an input that the output overlaps");
   problem.a.data = a.data();
   problem.b.data = b.data();
-  run(problem);
-  return TILEMUL_OK;
+  return finish();
 }
 
 inline Batch batch_of(const Gemm& gemm, Index count) {

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "device/route.hpp"
 #include "runtime/host_threads.hpp"
 #include "runtime/settings.hpp"
 #include "runtime/trace.hpp"
@@ -66,7 +67,7 @@ bool passes_wide_integers(const void* caller) {
   const int bits = settings().integer_bits;
   const bool wide = bits != 0 ? bits == 64 : is_wide(caller);
   if (known == Callers::unknown && callers.compare_exchange_strong(known, wide ? Callers::mixed : Callers::narrow))
-    plain_calls_are_usual.store(!wide && !tracing(), std::memory_order_relaxed);
+    plain_calls_are_usual.store(!wide && !tracing() && !device::default_route().diverts(), std::memory_order_relaxed);
   return wide;
 }
 
@@ -77,7 +78,8 @@ constinit std::atomic<bool> plain_calls_are_usual = false;
 Arrival arrive(const Convention& convention, const void* caller) {
   if (!met_host.load(std::memory_order_relaxed) && !met_host.exchange(true)) follow_host_threads();
   const Integers integers = convention.integers;
-  return {integers == Integers::of_caller ? passes_wide_integers(caller) : integers == Integers::wide, tracing()};
+  return {integers == Integers::of_caller ? passes_wide_integers(caller) : integers == Integers::wide, tracing(),
+          device::default_route().diverts()};
 }
 
 }  // namespace tilemul::internal::blas

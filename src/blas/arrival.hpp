@@ -1,4 +1,4 @@
-// What a call's name does not tell: the width of the plain names' integers, and whether it is to be traced.
+// What a call's name does not tell: the width of the plain names' integers, and whether it is traced or diverted.
 #pragma once
 
 #include <atomic>
@@ -11,6 +11,7 @@ namespace tilemul::internal::blas {
 struct Arrival {
   bool wide = false;  // integers have 64 bits, not 32
   bool traced = false;
+  bool diverted = false;  // to devices, or to be verified
 };
 
 /// `caller` is the return address of the call.

@@ -3,6 +3,14 @@
 #include "cpu/prepared.hpp"
 
 namespace tilemul::internal::blas {
+namespace {
+
+void run_batch(const Call& call, const Problem& problem, const Batch& batch) {
+  if (!call.arrival.diverted || !device::divert(problem, batch))
+    Prepared(problem, batch.count).run(batch, problem.a.data, problem.b.data, problem.c.data);
+}
+
+}  // namespace
 
 void gemm_batch_strided(const Call& call, const Gemm& gemm, Index stridea, Index strideb, Index stridec, Index count) {
   // Inputs may repeat, but outputs may not overlap.
@@ -13,7 +21,7 @@ void gemm_batch_strided(const Call& call, const Gemm& gemm, Index stridea, Index
   const Trace trace = gemm.trace(call, count);
   const Index element = size_of(call.type());
   const Batch batch{count, {stridea * element}, {strideb * element}, {stridec * element}};
-  Prepared(gemm.problem(call), count).run(batch, gemm.a.data, gemm.b.data, gemm.c.data);
+  run_batch(call, gemm.problem(call), batch);
 }
 
 void gemm_batch(const Call& call, const Groups& groups) {
@@ -42,7 +50,7 @@ void gemm_batch(const Call& call, const Groups& groups) {
     const Batch batch{
         call.integer(groups.sizes, g), {0, groups.a + first}, {0, groups.b + first}, {0, groups.c + first}};
     const Trace trace = gemm.trace(call, batch.count);
-    Prepared(gemm.problem(call), batch.count).run(batch, nullptr, nullptr, nullptr);
+    run_batch(call, gemm.problem(call), batch);
     first += batch.count;
   }
 }

@@ -3,6 +3,7 @@
 
 #include "blas/call.hpp"
 #include "cpu/multiply.hpp"
+#include "device/route.hpp"
 #include "runtime/settings.hpp"
 
 namespace tilemul::internal::blas {
@@ -50,6 +51,7 @@ struct Gemm {
   if (!gemm.check(call)) return;
   const Trace trace = gemm.trace(call);
   const Problem problem = gemm.problem(call);
+  if (call.arrival.diverted && device::divert(Problem(problem), {})) return;
   call.row_major() ? multiply(problem.transposed()) : multiply(problem);
 }
 

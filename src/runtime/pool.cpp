@@ -12,13 +12,13 @@
 #include <atomic>
 #include <cfenv>
 #include <chrono>
-#include <csignal>
 #include <cstdint>
 
 #include "runtime/cpu.hpp"
 #include "runtime/executor.hpp"
 #include "runtime/once.hpp"
 #include "runtime/settings.hpp"
+#include "runtime/thread.hpp"
 
 namespace tilemul::internal {
 namespace {
@@ -153,15 +153,8 @@ bool Worker::start() {
     std::feclearexcept(FE_ALL_EXCEPT);
     self->serve();
   };
-  // The host's signals are for the host's threads; only faults belong to the thread that makes them.
-  sigset_t blocked;
-  sigset_t saved;
-  sigfillset(&blocked);
-  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&blocked, fault);
-  pthread_sigmask(SIG_SETMASK, &blocked, &saved);
   pthread_t thread{};
-  const bool started = pthread_create(&thread, nullptr, main, this) == 0;
-  pthread_sigmask(SIG_SETMASK, &saved, nullptr);
+  const bool started = start_thread(thread, main, this);
   if (started) pthread_detach(thread);
   return started;
 }

@@ -32,7 +32,7 @@ Mapping map(Index bytes) {
 }
 
 // A key's destructor, unlike a thread_local's, leaves this usable by whatever runs later in the thread's exit.
-constinit thread_local Mapping mappings[2];
+constinit thread_local Mapping mappings[scratch_kinds];
 
 std::optional<pthread_key_t> make_key() {
   pthread_key_t key{};
@@ -56,7 +56,7 @@ ScratchAside::~ScratchAside() {
 
 void ScratchAside::exchange() { std::swap(held_, mappings); }
 
-Index scratch_held() { return mappings[0].bytes + mappings[1].bytes; }
+Index scratch_held() { return mappings[0].bytes + mappings[1].bytes + mappings[2].bytes; }
 
 Byte* scratch(Scratch kind, Index bytes) {
   Mapping& mapping = mappings[static_cast<int>(kind)];

@@ -9,9 +9,11 @@
 namespace tilemul::internal {
 
 enum class Scratch : std::uint8_t {
-  block,  // what stays in one core's L2
-  panel,  // packed B, which other threads may read, and runs that wait for their turn to be folded
+  block,   // what stays in one core's L2
+  panel,   // packed B, which other threads may read, and runs that wait for their turn to be folded
+  checks,  // checksums, and C as it was before a verified product
 };
+inline constexpr int scratch_kinds = 3;
 
 /// At least `bytes` of page-aligned memory, valid until this thread next asks for more of the same kind; null if
 /// there is none.
@@ -39,7 +41,7 @@ class ScratchAside {
   void exchange();
 
  private:
-  Mapping held_[2];
+  Mapping held_[scratch_kinds];
 };
 
 }  // namespace tilemul::internal

@@ -54,8 +54,15 @@ Settings read_settings() {
   if (own != nullptr && threads == 0)
     warn("TILEMUL_NUM_THREADS is '%s', but must be a positive number; ignoring it", own);
   if (threads == 0) threads = count_in("OMP_NUM_THREADS");
-  return {threads, read_switch("TILEMUL_BATCH_INVARIANT"), read_switch("TILEMUL_PIN"), read_switch("TILEMUL_VERBOSE"),
-          read_integer_bits()};
+  Settings read{threads,
+                read_switch("TILEMUL_BATCH_INVARIANT"),
+                read_switch("TILEMUL_PIN"),
+                read_switch("TILEMUL_VERBOSE"),
+                read_integer_bits(),
+                read_switch("TILEMUL_VERIFY")};
+  if (const char* device = variable("TILEMUL_DEVICE"); device != nullptr && std::string_view(device) != "cpu")
+    static_cast<void>(std::snprintf(read.device, sizeof(read.device), "%s", device));
+  return read;
 }
 
 int thread_limit(int requested) {

@@ -13,6 +13,8 @@ struct Settings {
   bool pin = false;
   bool verbose = false;
   int integer_bits = 0;  // of the plain BLAS names; 0 to detect them
+  bool verify = false;
+  char device[256] = "";  // empty for the CPU
 };
 
 Settings read_settings();

@@ -121,7 +121,7 @@ void run_cblas(const BlasCall& call) {
     case TILEMUL_FLOAT32: return run_cblas_as<Int, float, false>(call);
     case TILEMUL_FLOAT64: return run_cblas_as<Int, double, false>(call);
     case TILEMUL_COMPLEX64: return run_cblas_as<Int, float, true>(call);
-    case TILEMUL_COMPLEX128: return run_cblas_as<Int, double, true>(call);
+    default: return run_cblas_as<Int, double, true>(call);
   }
 }
 

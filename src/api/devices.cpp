@@ -1,0 +1,246 @@
+// The C API's devices, streams and events.
+#include "api/devices.hpp"
+
+#include <cinttypes>
+#include <new>
+
+#include "api/products.hpp"
+#include "device/trials.hpp"
+#include "device/verify.hpp"
+#include "tilemul/device.h"
+
+namespace tilemul::internal::api {
+
+device::Product product_of(const Gemm& gemm, const Problem& problem, Index count) {
+  device::Product product = device::product_of(problem, batch_of(gemm, count));
+  if (gemm.tf32) product.arithmetic = Arithmetic::tf32;
+  return product;
+}
+
+tilemul_status divert(const Checker& check, const Gemm& gemm, const Problem& problem, Index count) {
+  device::Error error;
+  device::multiply(product_of(gemm, problem, count), gemm.route, error);
+  return status_of(check, error);
+}
+
+device::Product check_product(Checker& check, Index count, const void* alpha, const tilemul_matrix* a,
+                              const tilemul_matrix* b, const void* beta, const tilemul_matrix* c,
+                              const tilemul_epilogue* epilogue, const tilemul_options* options) {
+  check.require(epilogue == nullptr, "an epilogue needs float32 sums");
+  Gemm gemm = check_gemm(check, alpha, a, b, beta, c, options);
+  check.require(!gemm.problem.structured(), "A, B and C must be general views");
+  gemm.tf32 = check.ok() && upgraded(options).arithmetic == TILEMUL_TF32 && check.type() == Type::float32;
+  return product_of(gemm, gemm.problem, count);
+}
+
+}  // namespace tilemul::internal::api
+
+using namespace tilemul::internal;
+using namespace tilemul::internal::api;
+using device::Device;
+using device::Error;
+
+struct tilemul_stream : device::Stream {};
+struct tilemul_event : device::Event {};
+
+namespace {
+
+/// Calls `action(device, error)` if the arguments so far are good, and the device is there.
+template <class Action>
+tilemul_status on_device(Checker check, const char* name, const Action& action) {
+  Error error;
+  if (check.require(name != nullptr, "device is null") && name != nullptr &&
+      check.require(std::string_view(name) != "cpu", "the cpu is no device in this sense"))
+    if (Device* found = device::find_device(name, error)) action(*found, error);
+  return status_of(check, error);
+}
+
+/// Calls `action(error)` if the arguments so far are good, and the stream or event can be used.
+template <class Action>
+tilemul_status with(Checker check, const char* name, const void* handle, const Action& action) {
+  Error error;
+  if (device::forked()) error.set(TILEMUL_DEVICE_ERROR, "devices cannot be used after fork");
+  if (check.require(handle != nullptr, "%s is null", name) && error.ok()) action(error);
+  return status_of(check, error);
+}
+
+tilemul_status open_stream(Checker check, const char* name, bool wrap, void* native, tilemul_stream** stream) {
+  check.require(stream != nullptr, "stream is null");
+  return on_device(check, name, [&](Device& device, Error& error) {
+    std::unique_ptr<tilemul_stream> made(new (std::nothrow) tilemul_stream);
+    if (made ? made->open(device, error, wrap, native) : error.set(TILEMUL_OUT_OF_MEMORY, "no memory"))
+      *stream = made.release();
+  });
+}
+
+tilemul_status transfer(Checker check, tilemul_stream* stream, bool up, const void* memory, const void* host,
+                        Index bytes) {
+  check.require(bytes >= 0, "bytes is %" PRId64 ", but must not be negative", bytes);
+  check.require(bytes == 0 || (memory != nullptr && host != nullptr), "%s is null",
+                host != nullptr ? "memory" : "host");
+  return with(check, "stream", stream, [&](Error& error) {
+    const device::Region there = stream->device->at(as_bytes(memory));
+    const device::Region here = device::on_host(host);
+    if (bytes > 0) stream->copy(up ? there : here, up ? here : there, bytes, 1, error);
+  });
+}
+
+bool overlaps(const Device& device, const device::Product& product, const device::Operand& input, Index rows,
+              Index columns) {
+  const device::Operand& c = product.c;
+  if (device.description.addressable == 0) return input.view.data == c.view.data;
+  return api::overlaps({input.view, rows, columns, input.batch.stride}, input.element(),
+                       {c.view, product.m, product.n, c.batch.stride}, c.element(), product.count);
+}
+
+}  // namespace
+
+const char* tilemul_list_devices() { return device::device_names(); }
+
+tilemul_status tilemul_get_device_info(const char* name, tilemul_device_info* info) {
+  Checker check("get_device_info");
+  check.sized("info", info);
+  return on_device(check, name, [&](const Device& device, Error&) {
+    const tilemul_plugin_device& facts = device.description;
+    *info = {sizeof(*info),
+             facts.types,
+             device.name,
+             facts.model,
+             facts.is_host_cpu,
+             facts.memory_bytes,
+             device.budget,
+             device.held,
+             device.uploaded.value,
+             device.downloaded.value,
+             device.from_peers.value,
+             device.tiles.value,
+             device.failures.value};
+  });
+}
+
+const char* tilemul_type_name(int type) { return name_of(type); }
+
+tilemul_status tilemul_set_device_budget(const char* name, int64_t bytes) {
+  Checker check("set_device_budget");
+  check.require(bytes >= 0, "bytes is %" PRId64 ", but must not be negative", bytes);
+  return on_device(check, name, [&](Device& device, Error&) {
+    const std::lock_guard lock(device.busy);
+    device.budget = bytes != 0 ? bytes : device::default_budget(device);
+    device.release_workspace();
+  });
+}
+
+tilemul_status tilemul_tune(const char* name, tilemul_type type, double seconds,
+                            void (*report)(void* context, const char* line), void* context) {
+  Checker check("tune");
+  check.require(is_known(type), "type is %d, which is unknown", type);
+  check.require(seconds > 0, "seconds must be positive");
+  return on_device(check, name, [&](Device& device, Error& error) {
+    if (device.plugin->tune == nullptr) error.set(TILEMUL_INVALID_ARGUMENT, "%s has nothing to tune", device.name);
+    if (!error.ok() || !device::has_type(device, type_from(type), error)) return;
+    const auto silence = [](void*, const char*) {};
+    device.check(device.plugin->tune(device.index, type, seconds, report != nullptr ? report : +silence, context),
+                 error);
+    device.admitted = 0;  // it may have other kernels now
+  });
+}
+
+tilemul_status tilemul_get_verify_counts(tilemul_verify_counts* counts) {
+  if (!Checker("get_verify_counts").sized("counts", counts)) return TILEMUL_INVALID_ARGUMENT;
+  const auto& [products, recomputed_tiles, repaired_elements, failed_tiles] = device::verify_counts;
+  *counts = {sizeof(*counts), products, recomputed_tiles, repaired_elements, failed_tiles};
+  return TILEMUL_OK;
+}
+
+tilemul_status tilemul_stream_create(const char* name, tilemul_stream** stream) {
+  return open_stream(Checker("stream_create"), name, false, nullptr, stream);
+}
+
+tilemul_status tilemul_stream_wrap(const char* name, void* native, tilemul_stream** stream) {
+  return open_stream(Checker("stream_wrap"), name, true, native, stream);
+}
+
+tilemul_status tilemul_stream_synchronize(tilemul_stream* stream) {
+  return with(Checker("stream_synchronize"), "stream", stream, [&](Error& error) { stream->finish(error); });
+}
+
+void tilemul_stream_destroy(tilemul_stream* stream) {
+  if (stream != nullptr && !device::forked()) stream->close();
+  delete stream;
+}
+
+tilemul_status tilemul_stream_allocate(tilemul_stream* stream, int64_t bytes, void** memory) {
+  Checker check("stream_allocate");
+  check.require(bytes >= 0, "bytes is %" PRId64 ", but must not be negative", bytes);
+  check.require(memory != nullptr, "memory is null");
+  return with(check, "stream", stream, [&](Error& error) {
+    Device& device = *stream->device;
+    void* made = nullptr;
+    if (device.check(device.plugin->allocate(device.index, std::max<Index>(bytes, 1), &made), error)) *memory = made;
+  });
+}
+
+void tilemul_stream_free(tilemul_stream* stream, void* memory) {
+  if (stream == nullptr || memory == nullptr || device::forked()) return;
+  Error ignored;
+  stream->finish(ignored);
+  stream->device->plugin->release(stream->device->index, memory);
+}
+
+tilemul_status tilemul_stream_upload(tilemul_stream* stream, void* memory, const void* host, int64_t bytes) {
+  return transfer(Checker("stream_upload"), stream, true, memory, host, bytes);
+}
+
+tilemul_status tilemul_stream_download(tilemul_stream* stream, void* host, const void* memory, int64_t bytes) {
+  return transfer(Checker("stream_download"), stream, false, memory, host, bytes);
+}
+
+tilemul_status tilemul_stream_gemm(tilemul_stream* stream, int64_t count, const void* alpha, const tilemul_matrix* a,
+                                   const tilemul_matrix* b, const void* beta, const tilemul_matrix* c,
+                                   const tilemul_epilogue* epilogue, const tilemul_options* options) {
+  Checker check("stream_gemm", count);
+  const device::Product product = check_product(check, count, alpha, a, b, beta, c, epilogue, options);
+  check.route(options, false);
+  const bool empty = product.whole().empty();
+  tilemul_plugin_product raw = product.scalars();
+  const auto pass = [&](const char* name, const device::Operand& matrix, Index rows, Index columns,
+                        tilemul_plugin_matrix& target) {
+    if (!check.ok() || stream == nullptr || empty || !matrix.type) return;
+    target = matrix.in(rows * columns > 0 ? matrix.view.data : nullptr, 0);
+    if (rows * columns == 0) return;
+    check.data(name, matrix.view.data, true);
+    if (&matrix != &product.c && !(&matrix == &product.residual && product.adds_to_itself()))
+      check.require(!overlaps(*stream->device, product, matrix, rows, columns), "C overlaps %s", name);
+  };
+  pass("C", product.c, product.m, product.n, raw.c);
+  pass("A", product.a, product.m, product.k, raw.a);
+  pass("B", product.b, product.k, product.n, raw.b);
+  pass("the bias", product.bias, product.m, product.n, raw.bias);
+  pass("the residual", product.residual, product.m, product.n, raw.residual);
+  return with(check, "stream", stream, [&](Error& error) {
+    if (!empty && device::admit(*stream->device, product, error)) stream->gemm(raw, error);
+  });
+}
+
+tilemul_status tilemul_event_record(tilemul_stream* stream, tilemul_event** event) {
+  Checker check("event_record");
+  check.require(event != nullptr, "event is null");
+  return with(check, "stream", stream, [&](Error& error) {
+    std::unique_ptr<tilemul_event> made(new (std::nothrow) tilemul_event);
+    if (made ? made->record(*stream, error) : error.set(TILEMUL_OUT_OF_MEMORY, "no memory")) *event = made.release();
+  });
+}
+
+tilemul_status tilemul_stream_wait(tilemul_stream* stream, tilemul_event* event) {
+  Checker check("stream_wait");
+  check.require(event != nullptr, "event is null");
+  return with(check, "stream", stream, [&](Error& error) { event->hold_back(*stream, error); });
+}
+
+tilemul_status tilemul_event_synchronize(tilemul_event* event) {
+  return with(Checker("event_synchronize"), "event", event, [&](Error& error) { event->synchronize(error); });
+}
+
+void tilemul_event_destroy(tilemul_event* event) {
+  if (!device::forked()) delete event;
+}

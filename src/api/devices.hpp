@@ -1,0 +1,24 @@
+// Where the C API meets the device runtime.
+#pragma once
+
+#include "api/check.hpp"
+#include "device/product.hpp"
+#include "tilemul/inference.h"
+
+namespace tilemul::internal::api {
+
+/// Passes on what went wrong, if anything did.
+inline tilemul_status status_of(const Checker& check, const device::Error& error) {
+  if (!check.ok()) return TILEMUL_INVALID_ARGUMENT;
+  return error.ok() ? TILEMUL_OK : fail(error.status, "%s: %s", check.routine(), error.message);
+}
+
+/// `problem` is that of `gemm`, with the data pointers to use.
+device::Product product_of(const Gemm& gemm, const Problem& problem, Index count);
+
+/// The arguments of a product of any types, with an epilogue, but for their data pointers and buffers.
+device::Product check_product(Checker& check, Index count, const void* alpha, const tilemul_matrix* a,
+                              const tilemul_matrix* b, const void* beta, const tilemul_matrix* c,
+                              const tilemul_epilogue* epilogue, const tilemul_options* options);
+
+}  // namespace tilemul::internal::api

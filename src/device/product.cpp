@@ -1,0 +1,176 @@
+#include "device/product.hpp"
+
+#include <array>
+#include <cstdlib>
+#include <cstring>
+
+#include "cpu/pack.hpp"
+#include "cpu/prepared.hpp"
+#include "cpu/select.hpp"
+#include "device/buffer.hpp"
+#include "runtime/settings.hpp"
+#include "runtime/tasks.hpp"
+
+namespace tilemul::internal::device {
+namespace {
+
+void multiply_plain(const Product& product, const Box& box) {
+  // A list holds the addresses of whole matrices, so the blocks of its items go one by one.
+  const bool lists_blocks = product.c.batch.list != nullptr && box.rows.begin + box.columns.begin > 0;
+  const Index group = lists_blocks ? 1 : box.items.size();
+  const Prepared prepared(product.problem(box), group);
+  for (const Range items : split(box.items, group)) {
+    const Problem first = product.problem({items, box.rows, box.columns});
+    const auto rest = [&](const Operand& operand) -> Batch::Operand {
+      return {operand.batch.stride,
+              operand.batch.list != nullptr && group > 1 ? operand.batch.list + items.begin : nullptr};
+    };
+    prepared.run({group, rest(product.a), rest(product.b), rest(product.c)}, first.a.data, first.b.data, first.c.data);
+  }
+}
+
+void copy_lines(Index element, const View& from, const View& to, Index rows, Range columns) {
+  if (from.row_stride == element && to.row_stride == element) {
+    for (Index j = columns.begin; j < columns.end; ++j) std::memcpy(to.at(0, j), from.at(0, j), rows * element);
+  } else if (element >= 4) {
+    const Type same_size = element == 4 ? Type::float32 : element == 8 ? Type::float64 : Type::complex128;
+    copy(kernel_for(same_size), from.from(0, columns.begin), to.from(0, columns.begin), rows, columns.size());
+  } else {
+    for (Index j = columns.begin; j < columns.end; ++j)
+      for (Index i = 0; i < rows; ++i) std::copy_n(from.at(i, j), element, to.at(i, j));
+  }
+}
+
+}  // namespace
+
+tilemul_plugin_matrix Operand::in(void* memory, Index offset) const {
+  return {memory,
+          offset,
+          view.row_stride / element(),
+          view.column_stride / element(),
+          batch.stride / element(),
+          public_type(*type),
+          view.conjugate ? 1 : 0,
+          zero_point};
+}
+
+bool Operand::fetch(const Box& box, Error& error) const {
+  return buffer == nullptr || buffer->fetch(nullptr, from(box), box.rows.size(), box.columns.size(), error);
+}
+
+double Product::flops() const {
+  const auto real = [](Index size) { return static_cast<double>(size); };
+  return (is_complex(*c.type) ? 8 : 2) * real(count) * real(m) * real(n) * real(k);
+}
+
+bool Product::uses_buffers() const {
+  return std::ranges::any_of(std::array{&a, &b, &c, &bias, &residual},
+                             [](const Operand* operand) { return operand->buffer != nullptr; });
+}
+
+bool Product::adds_to_itself() const {
+  return residual.type == c.type && residual.view.data == c.view.data &&
+         (count < 2 || residual.batch.stride == c.batch.stride) &&
+         (m < 2 || residual.view.row_stride == c.view.row_stride) &&
+         (n < 2 || residual.view.column_stride == c.view.column_stride);
+}
+
+bool Product::is_plain() const {
+  return !is_narrow(*c.type) && a.type == c.type && b.type == c.type && !bias.type && !residual.type &&
+         activation == Activation::identity && arithmetic != Arithmetic::tf32;
+}
+
+bool Product::is_portable() const {
+  const auto is_half = [](const Operand& operand) {
+    return operand.type == Type::float16 || operand.type == Type::bfloat16;
+  };
+  return arithmetic == Arithmetic::portable || (arithmetic != Arithmetic::tf32 && !is_half(a) && !is_half(b));
+}
+
+Problem Product::problem(const Box& box, Index item) const {
+  const auto [items, rows, columns] = box;
+  const View left = k > 0 ? a.from({items, rows, {}}, item) : View{};
+  const View right = k > 0 ? b.from({items, {}, columns}, item) : View{};
+  return {*c.type, rows.size(), columns.size(), k, alpha, beta, left, right, c.from(box, item), threads};
+}
+
+tilemul_plugin_product Product::scalars() const {
+  return {m,
+          n,
+          k,
+          count,
+          {alpha.re, alpha.im},
+          {beta.re, beta.im},
+          a.in(nullptr, 0),
+          b.in(nullptr, 0),
+          {},
+          {},
+          {},
+          static_cast<int>(activation),
+          static_cast<int>(arithmetic)};
+}
+
+Product product_of(const Problem& problem, const Batch& batch) {
+  const auto [type, m, n, k, alpha, beta, a, b, c, threads] = problem;
+  Product product{
+      m, n, alpha.is(0) ? 0 : k, batch.count, alpha, beta, {type, a, batch.a}, {type, b, batch.b}, {type, c, batch.c}};
+  product.threads = threads;
+  return product;
+}
+
+bool multiply_on_cpu(const Product& product, const Box& box, Error& error) {
+  const auto [items, rows, columns] = box;
+  const Range depth{0, product.k};
+  if (!(product.a.fetch({items, rows, depth}, error) && product.b.fetch({items, depth, columns}, error) &&
+        product.bias.fetch(box, error) && product.residual.fetch(box, error) &&
+        (product.beta.is(0) || product.c.fetch(box, error))))
+    return false;
+  multiply_plain(product, box);
+  if (product.c.buffer != nullptr) product.c.buffer->claim(nullptr, product.c.from(box), rows.size(), columns.size());
+  return true;
+}
+
+tilemul_plugin_status reference(const tilemul_plugin_product* given) {
+  const auto operand = [](const tilemul_plugin_matrix& matrix, bool needed) {
+    if (matrix.memory == nullptr && !needed) return Operand{};
+    Operand made{static_cast<Type>(matrix.type - TILEMUL_FLOAT32)};
+    const Index element = made.element();
+    made.view = {matrix.memory != nullptr ? as_bytes(matrix.memory) + matrix.offset : nullptr,
+                 matrix.row_stride * element, matrix.column_stride * element, matrix.conjugate != 0};
+    made.batch.stride = matrix.batch_stride * element;
+    made.zero_point = matrix.zero_point;
+    return made;
+  };
+  const auto& [m, n, k, count, alpha, beta, a, b, c, bias, residual, activation, arithmetic] = *given;
+  const Product product{m,
+                        n,
+                        k,
+                        count,
+                        {alpha[0], alpha[1]},
+                        {beta[0], beta[1]},
+                        operand(a, true),
+                        operand(b, true),
+                        operand(c, true),
+                        operand(bias, false),
+                        operand(residual, false),
+                        static_cast<Activation>(activation),
+                        Arithmetic::portable,
+                        1};
+  Error impossible;  // without buffers
+  multiply_on_cpu(product, product.whole(), impossible);
+  return TILEMUL_PLUGIN_OK;
+}
+
+void copy_block(Index element, View from, View to, Index rows, Index columns, int threads) {
+  if (rows == 1 || (columns > 1 && std::abs(to.row_stride) > std::abs(to.column_stride))) {
+    from = from.transposed();
+    to = to.transposed();
+    std::swap(rows, columns);
+  }
+  constexpr Index task_bytes = Index{1} << 20;  // one core copies no faster than a fraction of a GPU's link
+  const Index tasks = std::clamp<Index>(rows * columns * element / task_bytes, 1, columns);
+  parallel_for(tasks, tasks > 1 ? thread_limit(threads) : 1,
+               [&](Index task) { copy_lines(element, from, to, rows, part(columns, tasks, task)); });
+}
+
+}  // namespace tilemul::internal::device

@@ -1,0 +1,42 @@
+// Finding plug-ins, and devices by name. Nothing is loaded before it is asked for.
+#pragma once
+
+#include <string_view>
+
+#include "device/device.hpp"
+
+namespace tilemul::internal::device {
+
+/// Some places, in the order in which they were named. Null stands for the CPU.
+struct Places {
+  Device* list[most_places]{};
+  int count = 0;
+
+  Device* const* begin() const { return list; }
+  Device* const* end() const { return list + count; }
+  bool has(const Device* device) const { return std::find(begin(), end(), device) != end(); }
+  void add(Device* device) {
+    if (!has(device)) list[count++] = device;
+  }
+};
+
+inline int place_of(const Device* device) { return device != nullptr ? device->place : 0; }
+inline const char* name_of(const Device* device) { return device != nullptr ? device->name : "cpu"; }
+
+/// `name` is "kind:number", or "kind" for its first device.
+Device* find_device(std::string_view name, Error& error);
+
+/// These load every plug-in.
+const Places& all_devices();
+const char* device_names();
+
+/// Of one that has been found before.
+Device* device_at(int place);
+
+/// What a device's budget is until it is set.
+Index default_budget(const Device& device);
+
+/// Whether a parent process had used a plug-in. Drivers do not survive fork.
+bool forked();
+
+}  // namespace tilemul::internal::device
