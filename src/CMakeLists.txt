@@ -2,13 +2,16 @@ set(TILEMUL_LEAVE_OUT "" CACHE STRING "Instruction sets to build no kernels for,
 
 # Only kernel files get instruction-set flags.
 function(tilemul_kernel file)
-  cmake_path(GET file STEM isa)
+  cmake_path(GET file STEM name)
+  string(REGEX REPLACE "_.*" "" isa ${name})  # avx2_narrow belongs to avx2
   if(isa IN_LIST TILEMUL_LEAVE_OUT AND NOT isa STREQUAL portable)
     return()
   endif()
-  string(TOUPPER TILEMUL_WITH_${isa} macro)
-  set_property(SOURCE cpu/select.cpp APPEND PROPERTY COMPILE_DEFINITIONS ${macro})
-  set_property(TARGET tilemul_objects APPEND PROPERTY INSTRUCTION_SETS ${isa})
+  string(TOUPPER TILEMUL_WITH_${name} macro)
+  set_property(SOURCE cpu/select.cpp cpu/narrow_select.cpp APPEND PROPERTY COMPILE_DEFINITIONS ${macro})
+  if(name STREQUAL isa)
+    set_property(TARGET tilemul_objects APPEND PROPERTY INSTRUCTION_SETS ${isa})
+  endif()
   target_sources(tilemul_objects PRIVATE cpu/kernels/${file})
   # Tiles are unrolled by hand and live in registers only when optimised, so every build type compiles them alike.
   set(level -O2)
@@ -32,11 +35,15 @@ set(device_sources api/buffers.cpp api/devices.cpp device/buffer.cpp device/devi
   device/verify.cpp)
 target_sources(tilemul_objects PRIVATE ${device_sources})
 set_source_files_properties(${device_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+target_sources(tilemul_objects PRIVATE api/arrays.cpp api/layers.cpp api/weights.cpp cpu/narrow_select.cpp
+  ops/inputs.cpp ops/layer.cpp ops/method.cpp ops/output.cpp ops/patches.cpp ops/values.cpp ops/weights.cpp)
 # GCC's scheduler moves all of a step's loads to its start, and then spills the sums to make room.
 set(source_order $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns> $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns2>)
 tilemul_kernel(portable.cpp)
+tilemul_kernel(portable_narrow.cpp)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   tilemul_kernel(x86/avx2.cpp -mavx2 -mfma)
+  tilemul_kernel(x86/avx2_narrow.cpp -mavx2 -mfma -mf16c)
   tilemul_kernel(x86/avx512.cpp -mavx512f -mavx512vl -mavx512dq -mfma)
 elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL ppc64le)
   tilemul_kernel(power/vsx.cpp -mcpu=power8 -mtune=power9 ${source_order})

@@ -11,42 +11,36 @@ namespace {
 
 constinit thread_local char last_error[256] = "";
 
-/// One direction in which a matrix extends.
-struct Axis {
-  Index size, stride;
-};
+/// Whether two steps along two axes reach the same element.
+bool collide(Axis one, Axis other) {
+  const Index common = std::gcd(one.stride, other.stride);
+  return other.stride / common < one.size && one.stride / common < other.size;
+}
 
-/// Sizes and offsets below this can be added and scaled to bytes without overflow.
-constexpr Index limit = Index{1} << 56;
+}  // namespace
 
 bool within_limit(Axis axis) {
+  constexpr Index limit = Index{1} << 56;
   Index reach = 0;
   return axis.size < limit && !__builtin_mul_overflow(std::max<Index>(axis.size, 1), axis.stride, &reach) &&
          reach > -limit && reach < limit;
 }
 
-/// Whether two steps along two axes reach the same element.
-bool collide(Axis one, Axis other) {
-  if (one.size < 2 || other.size < 2) return false;
-  const Index common = std::gcd(one.stride, other.stride);
-  return other.stride / common < one.size && one.stride / common < other.size;
-}
-
-/// Exact for one matrix. The matrices of a batch must also nest: each axis steps over all that the shorter ones reach.
-bool distinct_elements(Axis rows, Axis columns, Axis batch) {
-  Axis axes[] = {rows, columns, batch};
-  for (Axis& axis : axes) {
-    if (axis.size > 1 && axis.stride == 0) return false;
-    axis.stride = std::abs(axis.stride);
+bool distinct_elements(std::span<Axis> axes) {
+  std::size_t count = 0;
+  for (const Axis axis : axes) {
+    if (axis.size == 0) return true;
+    if (axis.size > 1) axes[count++] = {axis.size, std::abs(axis.stride)};
   }
-  if (rows.size < 2 || columns.size < 2 || batch.size < 2)
-    return !collide(axes[0], axes[1]) && !collide(axes[0], axes[2]) && !collide(axes[1], axes[2]);
+  axes = axes.first(count);
   std::ranges::sort(axes, {}, &Axis::stride);
-  return !collide(axes[0], axes[1]) &&
-         axes[2].stride > (axes[0].size - 1) * axes[0].stride + (axes[1].size - 1) * axes[1].stride;
+  Index reach = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (i == 1 ? collide(axes[0], axes[1]) : axes[i].stride <= reach) return false;
+    reach += (axes[i].size - 1) * axes[i].stride;
+  }
+  return true;
 }
-
-}  // namespace
 
 tilemul_status fail(tilemul_status status, const char* format, ...) {
   va_list arguments;
@@ -71,15 +65,13 @@ bool Checker::require(bool condition, const char* format, ...) {
   return ok_ = false;
 }
 
-Operand Checker::operand(const char* name, const tilemul_matrix* matrix) {
-  const Index rows = matrix->rows, row_stride = matrix->row_stride;
-  const Index columns = matrix->columns, column_stride = matrix->column_stride;
-  const Index batch_stride = matrix->batch_stride;
-  const int structure = matrix->structure, triangle = matrix->triangle;
+bool Checker::shape(const char* name, const tilemul_matrix& matrix) {
+  const Index rows = matrix.rows, columns = matrix.columns;
+  const int structure = matrix.structure, triangle = matrix.triangle;
   require(rows >= 0 && columns >= 0, "%s is %" PRId64 " x %" PRId64 ", but a size cannot be negative", name, rows,
           columns);
-  require(within_limit({rows, row_stride}) && within_limit({columns, column_stride}) &&
-              within_limit({count_, batch_stride}),
+  require(within_limit({rows, matrix.row_stride}) && within_limit({columns, matrix.column_stride}) &&
+              within_limit({count_, matrix.batch_stride}),
           "the sizes and strides of %s reach beyond any memory", name);
   if (structure != TILEMUL_GENERAL) {
     require(structure > 0 && structure <= TILEMUL_UNIT_TRIANGULAR, "the structure of %s is %d, which is unknown", name,
@@ -88,12 +80,24 @@ Operand Checker::operand(const char* name, const tilemul_matrix* matrix) {
             triangle);
     require(rows == columns, "%s is %" PRId64 " x %" PRId64 ", but its structure needs a square", name, rows, columns);
   }
-  if (!ok_) return {};
+  return ok_;
+}
+
+void Checker::writable(const char* name, const tilemul_matrix& matrix) {
+  Axis axes[] = {
+      {matrix.rows, matrix.row_stride}, {matrix.columns, matrix.column_stride}, {count_, matrix.batch_stride}};
+  require(!ok_ || distinct_elements(axes),
+          "%s is written, but its strides (%" PRId64 ", %" PRId64 ", batch %" PRId64 ") make its elements overlap",
+          name, matrix.row_stride, matrix.column_stride, matrix.batch_stride);
+}
+
+Operand Checker::operand(const char* name, const tilemul_matrix* matrix) {
+  if (!shape(name, *matrix)) return {};
   const Index element = traits(type_).bits / 8;
-  const View view{as_bytes(matrix->data), row_stride * element, column_stride * element,
+  const View view{as_bytes(matrix->data), matrix->row_stride * element, matrix->column_stride * element,
                   matrix->conjugate != 0 && is_complex(type_)};
-  return {view.with(static_cast<Structure>(structure), triangle == TILEMUL_LOWER), rows, columns,
-          batch_stride * element};
+  return {view.with(static_cast<Structure>(matrix->structure), matrix->triangle == TILEMUL_LOWER), matrix->rows,
+          matrix->columns, matrix->batch_stride * element};
 }
 
 Operand Checker::output(const char* name, const tilemul_matrix* matrix) {
@@ -114,11 +118,7 @@ Operand Checker::of_type(Type type, const char* name, const tilemul_matrix* matr
   if (!written) return operand(name, matrix);
   const Operand checked = operand(name, matrix);
   require(!checked.view.conjugate, "%s is conjugated, but only an input can be", name);
-  require(checked.empty() || count_ == 0 ||
-              distinct_elements({matrix->rows, matrix->row_stride}, {matrix->columns, matrix->column_stride},
-                                {count_, matrix->batch_stride}),
-          "%s is written, but its strides (%" PRId64 ", %" PRId64 ", batch %" PRId64 ") make its elements overlap",
-          name, matrix->row_stride, matrix->column_stride, matrix->batch_stride);
+  writable(name, *matrix);
   return checked;
 }
 
@@ -152,6 +152,13 @@ device::Route Checker::route(const tilemul_options* options, bool verifiable) {
   return route;
 }
 
+void Checker::product(Size a, Size b, Size c) {
+  require(a.columns == b.rows, "A has %" PRId64 " columns, but B has %" PRId64 " rows", a.columns, b.rows);
+  require(c.rows == a.rows && c.columns == b.columns,
+          "C is %" PRId64 " x %" PRId64 ", but the product is %" PRId64 " x %" PRId64, c.rows, c.columns, a.rows,
+          b.columns);
+}
+
 void Checker::data(const char* name, const void* pointer, bool touched) {
   require(pointer != nullptr || !touched || count_ == 0, "the data of %s is null", name);
 }
@@ -168,11 +175,7 @@ Gemm check_gemm(Checker& check, const void* alpha, const tilemul_matrix* a, cons
                   right.rows, right.columns);
     right = {right.view.transposed().conjugated(hermitian), right.columns, right.rows, right.batch_stride};
   }
-  check.require(left.columns == right.rows, "A has %" PRId64 " columns, but B has %" PRId64 " rows", left.columns,
-                right.rows);
-  check.require(out.rows == left.rows && out.columns == right.columns,
-                "C is %" PRId64 " x %" PRId64 ", but the product is %" PRId64 " x %" PRId64, out.rows, out.columns,
-                left.rows, right.columns);
+  check.product({left.rows, left.columns}, {right.rows, right.columns}, {out.rows, out.columns});
   check.require(left.view.structure < Structure::triangular && right.view.structure < Structure::triangular,
                 "%s is triangular, which only trmm and trsm take",
                 left.view.structure < Structure::triangular ? "B" : "A");

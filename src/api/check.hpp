@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstring>
+#include <span>
 
 #include "core/problem.hpp"
 #include "device/route.hpp"
@@ -30,6 +31,17 @@ constexpr Type type_from(int type) { return static_cast<Type>(type - TILEMUL_FLO
 constexpr bool is_known(int type) { return type >= TILEMUL_FLOAT32 && type < TILEMUL_FLOAT32 + all_type_count; }
 constexpr const char* name_of(int type) { return is_known(type) ? traits(type_from(type)).name : "unknown"; }
 
+/// One direction in which a matrix extends.
+struct Axis {
+  Index size, stride;
+};
+
+/// Whether its size and offsets can be added and scaled to bytes without overflow.
+bool within_limit(Axis axis);
+
+/// Exact for two axes. Further ones must also nest: each steps over all that the shorter ones reach. Reorders them.
+bool distinct_elements(std::span<Axis> axes);
+
 /// A checked matrix argument.
 struct Operand {
   View view;
@@ -44,6 +56,7 @@ class Checker {
   explicit Checker(const char* routine, Index count = 1);
 
   const char* routine() const { return routine_; }
+  Index count() const { return count_; }
   bool ok() const { return ok_; }
   Type type() const { return type_; }
 
@@ -68,6 +81,16 @@ class Checker {
 
   /// A matrix that must have this type, of a byte or more.
   Operand of_type(Type type, const char* name, const tilemul_matrix* matrix, bool written);
+
+  /// What holds for a matrix of any type: a sound shape, and for an output, elements that do not overlap.
+  bool shape(const char* name, const tilemul_matrix& matrix);
+  void writable(const char* name, const tilemul_matrix& matrix);
+
+  struct Size {
+    Index rows, columns;
+  };
+  /// That A B has the size of C.
+  void product(Size a, Size b, Size c);
 
   /// Data may be null only if it is never touched.
   void data(const char* name, const void* pointer, bool touched);

@@ -3,6 +3,7 @@
 
 #include <cinttypes>
 
+#include "api/layers.hpp"
 #include "cpu/multiply.hpp"
 #include "cpu/prepared.hpp"
 
@@ -40,12 +41,14 @@ tilemul_status triangular(bool solve, const void* alpha, const tilemul_matrix* a
 tilemul_status tilemul_gemm(const void* alpha, const tilemul_matrix* a, const tilemul_matrix* b, const void* beta,
                             const tilemul_matrix* c, const tilemul_options* options) {
   Checker check("gemm");
+  if (has_narrow_type(a, b, c)) return narrow_gemm(check, alpha, a, b, beta, c, options);
   return run_gemm(check, check_gemm(check, alpha, a, b, beta, c, options), 1, plan_and_multiply);
 }
 
 tilemul_status tilemul_gemm_batch(int64_t count, const void* alpha, const tilemul_matrix* a, const tilemul_matrix* b,
                                   const void* beta, const tilemul_matrix* c, const tilemul_options* options) {
   Checker check("gemm_batch", count);
+  if (has_narrow_type(a, b, c)) return narrow_gemm(check, alpha, a, b, beta, c, options);
   const Gemm gemm = check_gemm(check, alpha, a, b, beta, c, options);
   return run_gemm(check, gemm, count, [&](const Problem& problem) {
     Prepared(problem, count).run(batch_of(gemm, count), problem.a.data, problem.b.data, problem.c.data);

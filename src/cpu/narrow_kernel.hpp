@@ -27,16 +27,19 @@ inline constexpr Index least_group = 32, stage_groups = stage_bytes / least_grou
 /// How a row of X was quantised in one group.
 struct RowGroup {
   float scale;
-  std::int32_t sum;  // of its integers
+  std::int32_t negated_sum;  // of its integers
+};
+
+/// A line for each group of each sliver.
+struct Lines {
+  const Byte* data;
+  Index sliver, group;
 };
 
 /// What the integers of a piece stand for, from its first group on.
 struct Groups {
-  Index size;          // values of k, a multiple of `least_group`; a piece's last group may be short
-  const Byte* scales;  // a line of floats for each group
-  const Byte* zeros;   // a line of int32 for each group; if null, all are `zero`
-  Index sliver;        // between slivers, in both
-  std::int32_t zero;
+  Index size;            // values of k, a multiple of `least_group`; a piece's last group may be short
+  Lines scales, zeros;   // float32 and int32
   const RowGroup* of_x;  // `stage_groups` for each row
 };
 
@@ -110,11 +113,12 @@ struct NarrowKernels {
 
   /// Adds `offset` to `depth` lines of integers, packs them into lines of words, and adds them to a line of totals.
   void (*encode_lines)(int bits, const Byte* values, Index depth, std::int32_t offset, Byte* to, Byte* totals);
-  /// Adds `offset` to `count` integers, and stores them as a row of X for the kernel. Returns their sum.
-  std::int32_t (*encode_row)(const WordKernel& kernel, const Byte* values, Index count, std::int32_t offset, Byte* to);
+  /// Adds `offset` to `count` integers, and stores them as whole lines of a row of X, `bits` wide and, if `reordered`,
+  /// for weights of half that. Returns their sum.
+  std::int32_t (*encode_row)(int bits, bool reordered, const Byte* values, Index count, std::int32_t offset, Byte* to);
 
-  /// The greatest magnitude, or NaN if there is one.
-  float (*largest)(const Byte* values, Index count);
+  /// The greatest of `least` and the magnitudes, or NaN if there is one.
+  float (*largest)(const Byte* values, Index count, float least);
   /// Turns each `group` floats into integers of -127 to 127. If `largest` is not null, it stands for each group's own.
   void (*quantise)(Byte* values, Index count, Index group, const float* largest, RowGroup* groups);
 
@@ -122,8 +126,8 @@ struct NarrowKernels {
   void (*settle)(Byte* sums, Index count, const Offsets& offsets);
   void (*rescale)(Byte* sums, Index count, const Byte* scales, float x_scale);  // from int32 to float32
   void (*finish)(Byte* sums, Index count, const Byte* bias, Activation activation, const Byte* residual);
-  /// sum = fma(alpha, sum, beta c), in int32 or float32. A null `c` counts as +0.
-  void (*combine)(Byte* sums, Index count, Type type, double alpha, double beta, const Byte* c);
+  void (*scale)(Byte* values, Index count, Type type, double factor);
+  void (*combine)(Byte* sums, Index count, Type type, double alpha, const Byte* c);  // fma(alpha, sum, c)
 };
 
 }  // namespace tilemul::internal

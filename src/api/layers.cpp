@@ -1,0 +1,210 @@
+#include "api/layers.hpp"
+
+#include <cinttypes>
+#include <cstdlib>
+#include <memory>
+#include <new>
+
+#include "api/arrays.hpp"
+#include "api/weights.hpp"
+#include "ops/patches.hpp"
+#include "runtime/trace.hpp"
+
+namespace tilemul::internal::api {
+namespace {
+
+using enum Type;
+constexpr Types outputs{"float32, float16, bfloat16 or int32", {float32, float16, bfloat16, int32}};
+constexpr Types integers{"int16, int8, uint8, int4 or uint4 for an int32 output", {int16, int8, uint8, int4, uint4}};
+constexpr Types activations{"float32, float16, bfloat16, int8 or uint8", {float32, float16, bfloat16, int8, uint8}};
+
+void read_options(Checker& check, const tilemul_options* options, Layer& layer) {
+  layer.threads = check.threads(options);
+  if (!check.ok()) return;
+  const Index arithmetic = upgraded(options).arithmetic;
+  check.require(arithmetic >= TILEMUL_NATIVE && arithmetic <= TILEMUL_INT8_ACTIVATIONS,
+                "arithmetic is %" PRId64 ", which is unknown", arithmetic);
+  layer.arithmetic = static_cast<Arithmetic>(arithmetic);
+}
+
+Array read_bias_and_activation(Checker& check, const tilemul_matrix* bias, int activation, Layer& layer) {
+  check.require(activation >= TILEMUL_IDENTITY && activation <= TILEMUL_SILU, "activation is %d, which is unknown",
+                activation);
+  layer.activation = static_cast<Activation>(activation);
+  if (bias == nullptr) return {};
+  const Array array = check_shaped(check, "bias", bias, floats, 1, layer.items * layer.outputs);
+  layer.bias = array.in_groups(layer.outputs);
+  return array;
+}
+
+Trace trace(const Checker& check, Index m, Index n, Index k, Index count, std::array<char, 4> flags = {}) {
+  if (!tracing()) return {};
+  return Trace({{"tilemul_", check.routine(), ""}, flags, false, float32, m, n, k, 2, count});
+}
+
+/// An output that overlaps an input is computed elsewhere first.
+tilemul_status run(const Checker& check, const Layer& layer, const Array& y, std::initializer_list<Array> inputs) {
+  if (std::ranges::none_of(inputs, [&](const Array& input) { return input.meets(y); }))
+    return multiply(layer), TILEMUL_OK;
+  const Index row = layer.outputs;
+  const Index line = layer.across.outputs * row;
+  const Index item = layer.rows * row;
+  const std::unique_ptr<Byte[]> memory(new (std::nothrow) Byte[layer.items * item * value_bytes]);
+  if (!memory)
+    return fail(TILEMUL_OUT_OF_MEMORY, "%s: no memory for an output that overlaps an input", check.routine());
+  Layer aside = layer;
+  aside.y = {{is_integer(y.type) ? int32 : float32, memory.get(), row, 1}, item, line, layer.down.outputs * line};
+  multiply(aside);
+  for (Index i = 0; i < layer.items; ++i)
+    for_each_stretch(layer, {0, layer.rows}, layer.rows, [&](const Stretch& stretch) {
+      store({memory.get() + (i * item + stretch.row * row) * value_bytes, row * value_bytes}, stretch.pixels.size(),
+            row, stretch.in(layer.y, i, 0));
+    });
+  return TILEMUL_OK;
+}
+
+tilemul_status run_packed(const Checker& check, const Layer& layer, const Array& x, const Array& bias,
+                          const Array& residual, const Array& y) {
+  if (!check.ok()) return TILEMUL_INVALID_ARGUMENT;
+  const Trace traced = trace(check, layer.rows, layer.outputs, layer.depth, layer.items);
+  return run(check, layer, y, {x, bias, residual.is(y) ? Array{} : residual});
+}
+
+Layer layer_on(const Weights& weights) {
+  Layer layer;
+  layer.packed = &weights;
+  layer.items = weights.items;
+  layer.outputs = weights.outputs;
+  layer.depth = weights.depth;
+  return layer;
+}
+
+Slide check_slide(Checker& check, const tilemul_convolution& convolution, int axis, Index inputs, Index taps) {
+  const auto read = [&](const char* name, const std::int64_t* pair, Index least) {
+    check.require(pair[axis] >= 0 && pair[axis] <= INT32_MAX, "%s[%d] is %" PRId64 ", but must be from 0 to 2^31 - 1",
+                  name, axis, pair[axis]);
+    return std::max(pair[axis], least);
+  };
+  Slide slide{inputs,
+              0,
+              taps,
+              read("stride", convolution.stride, 1),
+              read("padding", convolution.padding, 0),
+              read("dilation", convolution.dilation, 1)};
+  if (!check.ok()) return {};
+  const Index padded = inputs + 2 * slide.padding;
+  const char* along = axis == 0 ? "rows" : "columns";
+  if (!check.require(padded > 0 && taps - 1 <= (padded - 1) / slide.dilation,
+                     "X has %" PRId64 " %s with its padding, too few for %" PRId64
+                     " of the filters at dilation %" PRId64,
+                     padded, along, taps, slide.dilation))
+    return {};
+  slide.outputs = (padded - 1 - (taps - 1) * slide.dilation) / slide.stride + 1;
+  if (slide.outputs == 1) slide.stride = 1;  // it is never taken, and must not overflow an offset
+  return slide;
+}
+
+void require_output_shape(Checker& check, const char* name, const Array& array, Index images, const Layer& layer) {
+  const Index channels = layer.items * layer.outputs;
+  check.require(array.images.size == images && array.columns.size == channels &&
+                    array.lines.size == layer.down.outputs && array.rows.size == layer.across.outputs,
+                "%s is %" PRId64 " x %" PRId64 " x %" PRId64 " x %" PRId64 ", but must be %" PRId64 " x %" PRId64
+                " x %" PRId64 " x %" PRId64,
+                name, array.images.size, array.columns.size, array.lines.size, array.rows.size, images, channels,
+                layer.down.outputs, layer.across.outputs);
+}
+
+}  // namespace
+
+tilemul_status narrow_gemm(Checker& check, const void* alpha, const tilemul_matrix* a, const tilemul_matrix* b,
+                           const void* beta, const tilemul_matrix* c, const tilemul_options* options) {
+  const Array out = check_matrix(check, "C", c, outputs, Use::written);
+  const Array left = check_matrix(check, "A", a, is_integer(out.type) ? integers : floats);
+  const Array right = check_matrix(check, "B", b, is_integer(out.type) ? integers : floats);
+  const Index m = out.rows.size, n = out.columns.size, k = left.columns.size;
+  check.product({left.rows.size, k}, {right.rows.size, right.columns.size}, {m, n});
+  const auto scalar = [&](const char* name, const void* value) {
+    if (!check.require(value != nullptr, "%s is null", name) || value == nullptr) return 0.0;
+    return is_integer(out.type) ? *static_cast<const std::int32_t*>(value) : read_scalar(float32, value).re;
+  };
+  const double factor = scalar("alpha", alpha);
+  Layer layer =
+      layer_of(check.count(), m, n, k, factor, left.batch(), right.batch(), scalar("beta", beta), out.batch());
+  read_options(check, options, layer);
+  const bool reads = !out.empty() && k > 0 && factor != 0;
+  check.data("A", left.data, reads);
+  check.data("B", right.data, reads);
+  check.data("C", out.data, !out.empty());
+  if (!check.ok()) return TILEMUL_INVALID_ARGUMENT;
+  const auto flag = [](const Array& array) {
+    return std::abs(array.rows.stride) <= std::abs(array.columns.stride) ? 'N' : 'T';
+  };
+  const Trace traced = trace(check, m, n, k, check.count(), {flag(left), flag(right)});
+  return reads ? run(check, layer, out, {left, right}) : run(check, layer, out, {});
+}
+
+}  // namespace tilemul::internal::api
+
+using namespace tilemul::internal;
+using namespace tilemul::internal::api;
+
+tilemul_status tilemul_linear(const tilemul_matrix* x, const tilemul_weights* weights, const tilemul_epilogue* epilogue,
+                              const tilemul_matrix* y, const tilemul_options* options) {
+  Checker check("linear");
+  if (!check.require(weights != nullptr, "weights is null") || weights == nullptr) return TILEMUL_INVALID_ARGUMENT;
+  check.require(weights->items * weights->filter_rows * weights->filter_columns == 1,
+                "the weights are filters, which only conv2d takes");
+  Layer layer = layer_on(*weights);
+  const Array in = check_matrix(check, "X", x, activations);
+  check.require(in.columns.size == layer.depth, "X has %" PRId64 " columns, but the weights have %" PRId64 " inputs",
+                in.columns.size, layer.depth);
+  check.data("X", in.data, !in.empty());
+  check.require(!is_integer(in.type) || (is_integer(weights->type) && weights->groups() == 1),
+                "X is %s, which needs integer weights in one group", traits(in.type).name);
+  const Array out = check_shaped(check, "Y", y, outputs, in.rows.size, layer.outputs, Use::written);
+  const tilemul_epilogue parts =
+      upgraded(epilogue != nullptr && check.sized("epilogue", epilogue) ? epilogue : nullptr);
+  const Array bias = read_bias_and_activation(check, parts.bias, parts.activation, layer);
+  const Array residual = parts.residual == nullptr
+                             ? Array{}
+                             : check_shaped(check, "residual", parts.residual, floats, in.rows.size, layer.outputs);
+  if (is_integer(out.type)) {
+    check.require(is_integer(in.type) && !weights->scaled,
+                  "Y is int32, which needs an X of integers and weights without scales");
+    check.require(parts.bias == nullptr && parts.activation == TILEMUL_IDENTITY && parts.residual == nullptr,
+                  "Y is int32, which takes no epilogue");
+  }
+  read_options(check, options, layer);
+  layer.set_rows(in.rows.size);
+  layer.x = in.batch();
+  layer.y = out.batch();
+  layer.residual = residual.batch();
+  return run_packed(check, layer, in, bias, residual, out);
+}
+
+tilemul_status tilemul_conv2d(const tilemul_tensor* x, const tilemul_weights* filters,
+                              const tilemul_convolution* convolution, const tilemul_tensor* y,
+                              const tilemul_options* options) {
+  Checker check("conv2d");
+  if (!check.require(filters != nullptr, "filters is null") || filters == nullptr) return TILEMUL_INVALID_ARGUMENT;
+  Layer layer = layer_on(*filters);
+  const Index channels = filters->depth / (filters->filter_rows * filters->filter_columns);
+  const Array in = check_tensor(check, "X", x);
+  check.require(in.columns.size == layer.items * channels, "X has %" PRId64 " channels, but the filters take %" PRId64,
+                in.columns.size, layer.items * channels);
+  const tilemul_convolution parts =
+      upgraded(convolution != nullptr && check.sized("convolution", convolution) ? convolution : nullptr);
+  layer.down = check_slide(check, parts, 0, in.lines.size, filters->filter_rows);
+  layer.across = check_slide(check, parts, 1, in.rows.size, filters->filter_columns);
+  const Array out = check_tensor(check, "Y", y, Use::written);
+  require_output_shape(check, "Y", out, in.images.size, layer);
+  const Array bias = read_bias_and_activation(check, parts.bias, parts.activation, layer);
+  const Array residual = parts.residual == nullptr ? Array{} : check_tensor(check, "residual", parts.residual);
+  if (parts.residual != nullptr) require_output_shape(check, "residual", residual, in.images.size, layer);
+  read_options(check, options, layer);
+  layer.rows = out.images.size * out.lines.size * out.rows.size;
+  layer.x = in.in_groups(channels);
+  layer.y = out.in_groups(layer.outputs);
+  layer.residual = residual.in_groups(layer.outputs);
+  return run_packed(check, layer, in, bias, residual, out);
+}

@@ -1,0 +1,19 @@
+// The C API's calls that become a Layer.
+#pragma once
+
+#include "api/check.hpp"
+
+namespace tilemul::internal::api {
+
+/// Whether a gemm is one for `narrow_gemm`. Its arguments are not checked yet.
+inline bool has_narrow_type(const tilemul_matrix* a, const tilemul_matrix* b, const tilemul_matrix* c) {
+  const auto narrow = [](const tilemul_matrix* matrix) {
+    return matrix != nullptr && matrix->size >= first_matrix_size && matrix->type >= TILEMUL_FLOAT16;
+  };
+  return narrow(a) || narrow(b) || narrow(c);
+}
+
+tilemul_status narrow_gemm(Checker& check, const void* alpha, const tilemul_matrix* a, const tilemul_matrix* b,
+                           const void* beta, const tilemul_matrix* c, const tilemul_options* options);
+
+}  // namespace tilemul::internal::api

@@ -1,0 +1,142 @@
+#include "api/weights.hpp"
+
+#include <bit>
+#include <cinttypes>
+#include <new>
+
+#include "api/arrays.hpp"
+#include "core/problem.hpp"
+#include "ops/values.hpp"
+
+using namespace tilemul::internal;
+using namespace tilemul::internal::api;
+
+namespace {
+
+using enum Type;
+constexpr Types sources{"float32, a 16-bit float or an integer",
+                        {float32, float16, bfloat16, int32, int16, int8, uint8, int4, uint4}};
+constexpr Types integers{"an integer", {int32, int16, int8, uint8, int4, uint4}};
+constexpr Types formats{"float32, float16, bfloat16, int8, uint8, int4 or uint4",
+                        {float32, float16, bfloat16, int8, uint8, int4, uint4}};
+
+/// Reads how `given.w` is to be stored into the weights, whose sizes are set, and its scales into `given`.
+void read_packing(Checker& check, const tilemul_packing* packing, Unpacked& given, Weights& weights) {
+  if (packing != nullptr && !check.sized("packing", packing)) return;
+  const tilemul_packing how = upgraded(packing);
+  const int type = how.type != 0 ? how.type : TILEMUL_FLOAT32 + static_cast<int>(given.w.type);
+  if (!formats.require(check, "packed weights", type)) return;
+  weights.type = type_from(type);
+  const TypeTraits& stored = traits(weights.type);
+  const bool quantised = is_integer(given.w.type);
+  const Index size = how.group_size;
+  check.require(!quantised || is_integer(weights.type), "W is %s, but integers cannot be packed as %s",
+                traits(given.w.type).name, stored.name);
+  check.require(size == 0 || is_integer(weights.type), "group_size is %" PRId64 ", but %s weights have no groups", size,
+                stored.name);
+  check.require(size == 0 || size == weights.depth ||
+                    (size >= least_group && size <= run_length && std::has_single_bit<std::uint64_t>(size)),
+                "group_size is %" PRId64 ", but must be 32, 64, 128 or 256, or 0 for a whole row", size);
+  check.require(quantised || (how.scales == nullptr && how.zero_points == nullptr),
+                "%s is given, but W is not of integers", how.scales != nullptr ? "scales" : "zero_points");
+  check.require(
+      how.zero_points != nullptr || (given.w.zero_point >= stored.lowest && given.w.zero_point <= stored.highest),
+      "the zero point of W is %d, which is out of range for %s", given.w.zero_point, stored.name);
+  if (!check.ok()) return;
+  weights.group_size = size < weights.depth ? size : 0;
+  weights.scaled = !quantised || how.scales != nullptr;
+  const Index rows = weights.items * weights.outputs;
+  if (how.scales != nullptr)
+    given.scales = check_shaped(check, "scales", how.scales, floats, rows, weights.groups()).matrix();
+  if (how.zero_points != nullptr)
+    given.zeros = check_shaped(check, "zero_points", how.zero_points, integers, rows, weights.groups()).matrix();
+}
+
+tilemul_status pack(Checker& check, Weights&& sized, const Matrix& w, const tilemul_packing* packing,
+                    const tilemul_options* options, tilemul_weights** weights) {
+  Unpacked given{w, {}, {}};
+  read_packing(check, packing, given, sized);
+  const int threads = check.threads(options);
+  if (!check.require(weights != nullptr, "weights is null") || weights == nullptr) return TILEMUL_INVALID_ARGUMENT;
+  std::unique_ptr<tilemul_weights> made(new (std::nothrow) tilemul_weights{std::move(sized)});
+  if (!made || !made->allocate(given))
+    return fail(TILEMUL_OUT_OF_MEMORY, "%s: no memory for the packed weights", check.routine());
+  const BadValue bad = made->pack(given, threads);
+  if (!check.require(bad.name == nullptr, "%s[%" PRId64 "][%" PRId64 "] is %.10g, which is out of range for %s weights",
+                     bad.name, bad.row, bad.column, bad.value, traits(made->type).name))
+    return TILEMUL_INVALID_ARGUMENT;
+  *weights = made.release();
+  return TILEMUL_OK;
+}
+
+}  // namespace
+
+tilemul_status tilemul_pack(const tilemul_matrix* w, const tilemul_packing* packing, const tilemul_options* options,
+                            tilemul_weights** weights) {
+  Checker check("pack");
+  const Array array = check_matrix(check, "W", w, sources);
+  check.data("W", array.data, !array.empty());
+  Weights sized;
+  sized.outputs = array.rows.size;
+  sized.depth = array.columns.size;
+  return pack(check, std::move(sized), array.matrix(), packing, options, weights);
+}
+
+tilemul_status tilemul_pack_filters(const tilemul_tensor* filters, int64_t groups, const tilemul_packing* packing,
+                                    const tilemul_options* options, tilemul_weights** weights) {
+  Checker check("pack_filters");
+  const Array array = check_tensor(check, "filters", filters);
+  const Index outputs = array.images.size;
+  Weights sized;
+  sized.items = std::max<Index>(groups, 1);
+  sized.outputs = outputs / sized.items;
+  sized.filter_rows = array.lines.size;
+  sized.filter_columns = array.rows.size;
+  sized.depth = array.lines.size * array.rows.size * array.columns.size;
+  check.require(groups >= 0 && outputs % sized.items == 0 && sized.items <= std::max<Index>(outputs, 1),
+                "groups is %" PRId64 ", which does not divide the %" PRId64 " outputs", groups, outputs);
+  if (!check.require(sized.filter_rows > 0 && sized.filter_columns > 0,
+                     "the filters are %" PRId64 " x %" PRId64 ", but cannot be empty", sized.filter_rows,
+                     sized.filter_columns))
+    return TILEMUL_INVALID_ARGUMENT;
+
+  const std::unique_ptr<Byte[]> plain(new (std::nothrow) Byte[outputs * sized.depth * value_bytes]);
+  if (!plain) return fail(TILEMUL_OUT_OF_MEMORY, "pack_filters: no memory to reorder the filters");
+  const Index pixel_bytes = array.columns.size * value_bytes;
+  for (Index line = 0; line < outputs * sized.filter_rows && sized.depth > 0; ++line)
+    load(array.in_groups(0).line(0, line / sized.filter_rows, line % sized.filter_rows), sized.filter_columns,
+         array.columns.size, {plain.get() + line * sized.filter_columns * pixel_bytes, pixel_bytes});
+  tilemul_packing how = upgraded(packing);
+  if (packing == nullptr) how.size = sizeof(how);
+  if (how.type == 0) how.type = filters->type;
+  const Matrix w{float32, plain.get(), sized.depth, 1};
+  return pack(check, std::move(sized), w, &how, options, weights);
+}
+
+void tilemul_weights_destroy(tilemul_weights* weights) { delete weights; }
+
+tilemul_status tilemul_weights_describe(const tilemul_weights* weights, tilemul_weights_info* info) {
+  Checker check("weights_describe");
+  check.sized("info", info);
+  if (!check.require(weights != nullptr, "weights is null") || weights == nullptr) return TILEMUL_INVALID_ARGUMENT;
+  *info = {sizeof(*info),
+           TILEMUL_FLOAT32 + static_cast<int>(weights->type),
+           weights->items * weights->outputs,
+           weights->depth,
+           weights->group_size,
+           weights->filter_rows,
+           weights->filter_columns,
+           weights->items,
+           weights->bytes};
+  return TILEMUL_OK;
+}
+
+tilemul_status tilemul_unpack(const tilemul_weights* weights, const tilemul_matrix* w) {
+  Checker check("unpack");
+  if (!check.require(weights != nullptr, "weights is null") || weights == nullptr) return TILEMUL_INVALID_ARGUMENT;
+  const Array array =
+      check_shaped(check, "W", w, floats, weights->items * weights->outputs, weights->depth, Use::written);
+  if (!check.ok()) return TILEMUL_INVALID_ARGUMENT;
+  weights->unpack(array.matrix());
+  return TILEMUL_OK;
+}

@@ -1,0 +1,121 @@
+// Tiles in gemm's arithmetic, on weights of any type, which they decode as they load.
+#pragma once
+
+#include "cpu/kernels/narrow/sweep.hpp"
+
+namespace tilemul::internal {
+
+/// Turns the words of one vector of outputs into the floats that they stand for.
+template <class L, Type type>
+struct Codec {
+  using Raw = typename L::Raw;
+  using Word = typename L::Word;
+  static constexpr int bits = traits(type).bits, per_word = 32 / bits;
+  static constexpr bool grouped = is_integer(type);
+
+  Raw scale;
+  Word zero;
+
+  [[gnu::always_inline]] void enter(const Byte* scales, const Byte* zeros) {
+    scale = L::load(scales);
+    zero = L::get(zeros);
+  }
+
+  static constexpr int evens_first(int i) { return i % L::lanes * 2 + i / L::lanes; }
+  static constexpr int low(int i) { return i; }
+  static constexpr int high(int i) { return i + L::lanes; }
+
+  [[gnu::always_inline]] Raw operator()(Word word, int p) const {
+    if constexpr (type == Type::float32) return L::template as<Raw>(word);
+    if constexpr (type == Type::bfloat16) return L::template as<Raw>(p == 0 ? word << 16 : word & 0xffff0000);
+    if constexpr (type == Type::float16) {
+      auto halves = L::template as<typename L::Shorts>(word);
+      halves = L::template pick<evens_first, 2 * L::lanes>(halves, halves);
+      return L::from_float16(p == 0 ? L::template pick<low, L::lanes>(halves, halves)
+                                    : L::template pick<high, L::lanes>(halves, halves));
+    }
+    if constexpr (grouped) return scale * L::to_float((word >> p * bits & ((1 << bits) - 1)) - zero);
+  }
+};
+
+template <class L, Type type>
+struct FloatTiles {
+  using Raw = typename L::Raw;
+  using Decoder = Codec<L, type>;
+  static constexpr int per_word = Decoder::per_word;
+  static constexpr int most_rows = type == Type::float32 ? most_tile_rows : most_decoding_rows;
+
+  template <int rows>
+  [[gnu::flatten]] static void run(const Piece& piece, Spot& spot, Index count) {
+    using Place = TilePlace<L, rows>;
+    constexpr int vectors = Place::vectors;
+    Place place(piece, spot);
+    const Index ahead_sliver = piece.ahead_sliver;
+    for (; count > 0; --count, place.spot.row += rows) {
+      place.prefetch_sums();
+      Raw sums[rows][vectors];
+      Place::for_each([&](int r, int v) { sums[r][v] = Raw{}; });
+      const Byte* w = piece.w + place.offset(0, piece.w_sliver);
+      const Byte* x = place.x();
+      for (Index group = 0, left = piece.depth; left > 0; ++group) {
+        const Index depth = Decoder::grouped ? L::least(left, piece.groups.size) : left;
+        left -= depth;
+        Decoder codecs[vectors];
+        Index apart[vectors];
+#pragma GCC unroll 4
+        for (int v = 0; v < vectors; ++v) {
+          apart[v] = place.offset(v, piece.w_sliver) - place.offset(0, piece.w_sliver);
+          if constexpr (Decoder::grouped)
+            codecs[v].enter(place.at(piece.groups.scales, group, v), place.at(piece.groups.zeros, group, v));
+        }
+        const Byte* end = x + depth * sizeof(float);
+        do {
+          place.prefetch(ahead_sliver);
+#pragma GCC unroll 8
+          for (int p = 0; p < per_word; ++p, x += sizeof(float)) {
+            Raw weights[vectors];
+#pragma GCC unroll 4
+            for (int v = 0; v < vectors; ++v) weights[v] = codecs[v](L::get(w + apart[v]), p);
+            Place::for_each(
+                [&](int r, int v) { sums[r][v] = L::fma(weights[v], L::broadcast(x + r * x_row_bytes), sums[r][v]); });
+          }
+          w += line_bytes;
+        } while (x < end);
+      }
+      const Raw alpha = L::all(piece.alpha);
+      if (piece.first) {
+        place.for_each_sum([&](int r, int v, Byte* to) { L::store(to, L::fma(alpha, sums[r][v], Raw{})); });
+      } else {
+        place.for_each_sum([&](int r, int v, Byte* to) { L::store(to, L::fma(alpha, sums[r][v], L::load(to))); });
+      }
+    }
+    spot = place.spot;
+  }
+
+  [[gnu::flatten]] static void decode(const Piece& piece, Byte* slivers) {
+    const Groups groups = piece.groups;
+    for (Index sliver = 0; sliver < piece.slivers; ++sliver) {
+      const Byte* w = piece.w + sliver * piece.w_sliver;
+      Byte* to = slivers + sliver * run_length * line_bytes;
+      for (Index group = 0, left = piece.depth; left > 0; ++group) {
+        Index depth = Decoder::grouped ? L::least(left, groups.size) : left;
+        left -= depth;
+        const auto line = [&](const Lines& lines) { return lines.data + sliver * lines.sliver + group * lines.group; };
+        Decoder codecs[L::per_line];
+        if constexpr (Decoder::grouped)
+#pragma GCC unroll 4
+          for (int v = 0; v < L::per_line; ++v)
+            codecs[v].enter(line(groups.scales) + v * L::bytes, line(groups.zeros) + v * L::bytes);
+        for (; depth > 0; depth -= per_word, w += line_bytes, to += per_word * line_bytes)
+#pragma GCC unroll 4
+          for (int v = 0; v < L::per_line; ++v) {
+            const auto word = L::get(w + v * L::bytes);
+#pragma GCC unroll 8
+            for (int p = 0; p < per_word; ++p) L::store(to + p * line_bytes + v * L::bytes, codecs[v](word, p));
+          }
+      }
+    }
+  }
+};
+
+}  // namespace tilemul::internal

@@ -1,0 +1,32 @@
+#include "cpu/kernels/narrow/table.hpp"
+#include "cpu/kernels/portable.hpp"
+
+namespace tilemul::internal {
+namespace {
+
+struct PortableNarrow : Portable {
+  template <class Word>
+  [[gnu::noinline]] static Word dot16(Word sums, Word w, Word x) {
+    for (int i = 0; i < 4; ++i)
+      for (const int shift : {0, 16})
+        sums[i] += static_cast<std::int16_t>(w[i] >> shift) * static_cast<std::int16_t>(x[i] >> shift);
+    return sums;
+  }
+
+  template <class Word>
+  [[gnu::noinline]] static Word dot8(Word sums, Word w, Word x) {
+    for (int i = 0; i < 4; ++i)
+      for (const int shift : {0, 8, 16, 24})
+        sums[i] += static_cast<std::uint8_t>(w[i] >> shift) * static_cast<std::int8_t>(x[i] >> shift);
+    return sums;
+  }
+};
+
+}  // namespace
+
+extern constinit const NarrowKernels portable_narrow_kernels = make_narrow_kernels<PortableNarrow>();
+extern constinit const WordKernel portable_int16_kernel = make_dot_kernel<PortableNarrow, Type::int16, Type::int16>();
+extern constinit const WordKernel portable_int8_kernel = make_dot_kernel<PortableNarrow, Type::uint8, Type::int8>();
+extern constinit const WordKernel portable_int4_kernel = make_dot_kernel<PortableNarrow, Type::uint4, Type::int8>();
+
+}  // namespace tilemul::internal

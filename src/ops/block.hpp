@@ -1,0 +1,47 @@
+// One thread's block of a layer, and the three things that happen around its kernel: packing X, providing W, and
+// writing Y.
+#pragma once
+
+#include "ops/method.hpp"
+#include "ops/values.hpp"
+
+namespace tilemul::internal {
+
+/// Of a whole row of X.
+struct RowTotal {
+  std::uint32_t sum;  // of its integers so far
+  float largest;
+};
+
+struct Workspace {
+  Byte* x;  // stage after stage
+  RowGroup* groups;
+  Index stage_rows;  // of both
+  RowTotal* rows;
+  Byte* w;       // one piece, as the kernel reads it
+  Byte* totals;  // of an unpacked W: see Offsets
+  Values sums;
+};
+
+struct LayerBlock {
+  const Layer& layer;
+  const Method& method;
+  const Workspace& work;
+  Index item;
+  Range rows, outputs;
+
+  /// Before the first stage.
+  void measure_x() const;
+  void pack_x(Range depth, Index stage) const;
+
+  /// Some outputs of an unpacked W, into the workspace.
+  void pack_w(Range some, Range depth) const;
+
+  /// Sets sums to beta C if gemm's arithmetic starts from that, or nothing is multiplied; else returns false.
+  bool start(Range some, Values sums) const;
+  void finish(Range some, Values sums) const;
+
+  Byte* totals_of(Range some) const { return work.totals + (some.begin - outputs.begin) * value_bytes; }
+};
+
+}  // namespace tilemul::internal

@@ -1,0 +1,90 @@
+// X and an unpacked W, as a kernel reads them.
+#include "core/problem.hpp"
+#include "cpu/narrow_select.hpp"
+#include "ops/block.hpp"
+#include "ops/patches.hpp"
+#include "ops/weights.hpp"
+
+namespace tilemul::internal {
+namespace {
+
+constexpr Index padded_depth = 128;  // a whole line of any X, and 16 words of any W
+
+/// Calls `visit(row, span, values)` for each run of each row of a block, padded with `padding`.
+template <class Visit>
+void for_each_run(const Layer& layer, const LayerBlock& block, Range depth, std::int32_t padding, const Visit& visit) {
+  constexpr Index height = 8;
+  alignas(line_bytes) Byte stage[height * run_length * value_bytes];
+  const Values values{stage, run_length * value_bytes};
+  for (const Range rows : split(block.rows, height))
+    for (const Range run : split(depth, run_length)) {
+      gather(layer, block.item, rows, run, values);
+      fill(values.from(0, run.size()), rows.size(), round_up(run.size(), padded_depth) - run.size(), padding);
+      for (Index i = 0; i < rows.size(); ++i) visit(rows.begin - block.rows.begin + i, run, values.at(i));
+    }
+}
+
+}  // namespace
+
+void LayerBlock::measure_x() const {
+  if (!method.integer()) return;
+  std::fill_n(work.rows, rows.size(), RowTotal{});
+  if (!method.quantises || method.grouped) return;
+  for_each_run(layer, *this, {0, layer.depth}, 0, [&](Index row, Range run, const Byte* values) {
+    work.rows[row].largest = narrow_kernels().largest(values, run.size(), work.rows[row].largest);
+  });
+}
+
+void LayerBlock::pack_x(Range depth, Index stage) const {
+  const Values x{work.x + stage * work.stage_rows * x_row_bytes, x_row_bytes};
+  if (method.kernel == nullptr) {
+    gather(layer, item, rows, depth, x);
+    if (layer.packed != nullptr) {
+      const Index per_word = 32 / traits(layer.packed->type).bits;
+      fill(x.from(0, depth.size()), rows.size(), round_up(depth.size(), per_word) - depth.size());
+    }
+    return;
+  }
+  const NarrowKernels& kernels = narrow_kernels();
+  const int bits = traits(method.kernel->x).bits;
+  const bool reordered = bits > traits(method.kernel->w).bits;
+  Layer raw = layer;
+  if (!method.integer()) raw.x.pixels.type = Type::int16;  // an engine takes 16-bit floats as they are
+  for_each_run(raw, *this, depth, -method.x_offset, [&](Index row, Range run, Byte* values) {
+    const Index count = round_up(run.size(), padded_depth);
+    const Index p = run.begin - depth.begin;
+    if (method.grouped) {
+      const Index size = layer.packed->group_size;
+      kernels.quantise(values, count, size, nullptr,
+                       work.groups + (stage * work.stage_rows + row) * stage_groups + p / size);
+    } else if (RowGroup whole{}; method.quantises) {
+      kernels.quantise(values, count, count, &work.rows[row].largest, &whole);
+    }
+    work.rows[row].sum += kernels.encode_row(bits, reordered, values, count, method.x_offset, x.at(row) + p * bits / 8);
+  });
+}
+
+void LayerBlock::pack_w(Range some, Range depth) const {
+  Matrix w = layer.w.line(item, 0, 0).from(some.begin, depth.begin);
+  if (method.kernel != nullptr && !method.integer()) w.type = Type::int16;
+  if (method.kernel != nullptr && depth.begin == 0)
+    fill({totals_of(some), 0}, 1, round_up(some.size(), sliver_outputs),
+         static_cast<std::int32_t>(0 - static_cast<std::uint64_t>(layer.depth) * (w.zero_point + method.w_offset)));
+  for (const Range chunk : split(depth.size(), chunk_depth))
+    for (const Range sliver : split(some.size(), sliver_outputs)) {
+      const Matrix part = w.from(sliver.begin, chunk.begin);
+      Byte* lines = work.w + sliver.begin / sliver_outputs * run_length * line_bytes;
+      if (method.kernel == nullptr) {
+        load_chunk(part, sliver.size(), chunk.size(), 0, lines + chunk.begin * line_bytes);
+        continue;
+      }
+      alignas(line_bytes) Byte values[chunk_depth * line_bytes];
+      const int bits = traits(method.kernel->w).bits;
+      load_chunk(part, sliver.size(), chunk.size(), -method.w_offset, values);
+      narrow_kernels().encode_lines(bits, values, chunk_depth, method.w_offset,
+                                    lines + chunk.begin * bits / 32 * line_bytes,
+                                    totals_of(some) + sliver.begin * value_bytes);
+    }
+}
+
+}  // namespace tilemul::internal

@@ -1,0 +1,71 @@
+#include "ops/method.hpp"
+
+#include "core/problem.hpp"
+#include "cpu/narrow_select.hpp"
+#include "ops/weights.hpp"
+
+namespace tilemul::internal {
+
+Method method_of(const Layer& layer) {
+  Method method;
+  if (layer.depth == 0 || layer.alpha == 0) return method;
+  const Type w = layer.packed != nullptr ? layer.packed->type : layer.w.pixels.type;
+  const Type x = layer.x.pixels.type;
+  if (is_integer(x)) {
+    const Type stored = x == Type::int16 ? x : stored_type(w);
+    method.kernel = word_kernel(stored, x, layer.rows, false);
+    method.w_offset = offset_into(w, stored);
+    method.x_offset = offset_into(x, method.kernel->x);
+  } else if (is_integer(w) && layer.arithmetic == Arithmetic::int8_activations) {
+    method.quantises = true;
+    method.grouped = layer.packed->groups() > 1;
+    method.kernel = word_kernel(stored_type(w), Type::int8, layer.rows, method.grouped);
+  } else if (w == x && is_narrow(w) && layer.arithmetic != Arithmetic::portable) {
+    method.kernel = word_kernel(w, x, layer.rows, false);
+  }
+  method.stage_depth = method.kernel != nullptr ? stage_bytes * 8 / traits(method.kernel->x).bits : run_length;
+  return method;
+}
+
+Cutting cut(const Layer& layer, const Method& method, const Caches& caches, int threads) {
+  const Index stages = method.stage_depth == 0 ? 1 : ceil_div(layer.depth, method.stage_depth);
+  const Index outputs = round_up(layer.outputs, sliver_outputs);
+  const Index room = caches.l2 * 4 / 8 / x_row_bytes;  // for rows times stages
+  Cutting cutting{1, ceil_div(layer.rows, room), 1, {}};
+
+  // A sliver takes about a cycle for each row and value of k, and no less than four from beyond L2.
+  const double cycles = static_cast<double>(layer.items) * static_cast<double>(std::max<Index>(layer.rows, 4)) *
+                        static_cast<double>(outputs) * static_cast<double>(layer.depth + 8) /
+                        (method.kernel != nullptr ? 32 : 16);
+  constexpr double worth_a_thread = 8e3, worth_a_task = 3e5;
+  cutting.threads = static_cast<int>(std::clamp<double>(cycles / worth_a_thread, 1, threads));
+  if (cutting.threads > 1) {
+    // Parts of the outputs each pack X again, and parts of the rows each read W again, which costs less.
+    const Index wanted =
+        cutting.threads * static_cast<Index>(std::clamp(cycles / worth_a_task / cutting.threads, 1.0, 4.0));
+    const auto tasks = [&] { return layer.items * cutting.row_parts * cutting.output_parts; };
+    while (tasks() < wanted || (tasks() % cutting.threads != 0 && tasks() < 2 * wanted)) {
+      const Index rows = layer.rows / (cutting.row_parts + 1);
+      const Index width = outputs / (cutting.output_parts + 1);
+      if (rows >= 12 && (4 * rows > width || width < output_unit)) {
+        ++cutting.row_parts;
+      } else if (width >= output_unit) {
+        ++cutting.output_parts;
+      } else {
+        break;
+      }
+    }
+  }
+
+  Blocks& blocks = cutting.blocks;
+  blocks.rows = ceil_div(layer.rows, cutting.row_parts);
+  blocks.stages = std::clamp<Index>(room / round_up(blocks.rows, method.row_unit()), 1, stages);
+  blocks.slivers = piece_slivers;
+  // Sums that wait for a later block of X lie in L3. So many make packing X a trifle.
+  const Index waiting_bytes = Index{1536} << 10;
+  blocks.outputs = even_piece(round_up(ceil_div(outputs, cutting.output_parts), output_unit),
+                              waiting_bytes / 4 / std::max<Index>(blocks.rows, 16), piece_slivers * sliver_outputs);
+  return cutting;
+}
+
+}  // namespace tilemul::internal

@@ -1,0 +1,92 @@
+#include "ops/values.hpp"
+
+#include <cstring>
+
+#include "cpu/narrow_select.hpp"
+#include "cpu/pack.hpp"
+#include "cpu/select.hpp"
+
+namespace tilemul::internal {
+namespace {
+
+constexpr Index staged = 256;  // elements that wait on the stack
+
+/// Of a type of whole bytes.
+View view_of(const Matrix& matrix) {
+  const Index size = traits(matrix.type).bits / 8;
+  return {matrix.data + matrix.origin * size, matrix.row_stride * size, matrix.column_stride * size};
+}
+
+/// The float32 copies only move bits, so they serve int32 too.
+void copy_values(const View& from, const View& to, Index rows, Index columns) {
+  copy(kernel_for(Type::float32), from, to, rows, columns);
+}
+
+template <Index size>
+void copy_strided(const Byte* from, Index from_step, Byte* to, Index to_step, Index count) {
+  for (; count > 0; --count, from += from_step, to += to_step) std::memcpy(to, from, size);
+}
+
+void load_nibbles(const Matrix& from, Index rows, Index columns, Values to) {
+  const int sign = -traits(from.type).lowest;
+  for (Index i = 0; i < rows; ++i) {
+    Index element = from.from(i, 0).origin;
+    for (Index j = 0; j < columns; ++j, element += from.column_stride) {
+      const std::int32_t value = ((static_cast<int>(from.data[element >> 1]) >> (element & 1) * 4 & 15) ^ sign) - sign;
+      std::memcpy(to.at(i, j), &value, value_bytes);
+    }
+  }
+}
+
+}  // namespace
+
+void load(const Matrix& from, Index rows, Index columns, Values to) {
+  const int bits = traits(from.type).bits;
+  if (bits == 4) return load_nibbles(from, rows, columns, to);
+  const auto widen = narrow_kernels().widen[static_cast<int>(from.type)];
+  const View view = view_of(from);
+  if (from.column_stride == 1 && (bits < 32 || columns >= sliver_outputs))
+    return widen({view.data, view.row_stride, to.data, to.row, rows, columns});
+  if (bits == 32) return copy_values(view, {to.data, to.row, value_bytes}, rows, columns);
+  alignas(line_bytes) Byte stage[4 * staged * value_bytes];
+  if (from.row_stride == 1) {
+    constexpr Index height = 4 * staged / sliver_outputs;
+    for (const Range j : split(columns, sliver_outputs))
+      for (const Range i : split(rows, height)) {
+        widen({view.at(i.begin, j.begin), view.column_stride, stage, height * value_bytes, j.size(), i.size()});
+        copy_values({stage, value_bytes, height * value_bytes}, {to.at(i.begin, j.begin), to.row, value_bytes},
+                    i.size(), j.size());
+      }
+    return;
+  }
+  for (Index i = 0; i < rows; ++i)
+    for (const Range j : split(columns, staged)) {
+      (bits == 8 ? copy_strided<1> : copy_strided<2>)(view.at(i, j.begin), view.column_stride, stage, bits / 8,
+                                                      j.size());
+      widen({stage, 0, to.at(i, j.begin), 0, 1, j.size()});
+    }
+}
+
+void store(Values from, Index rows, Index columns, const Matrix& to) {
+  const auto round = narrow_kernels().round[static_cast<int>(to.type)];
+  const View view = view_of(to);
+  if (to.column_stride == 1) return round({from.data, from.row, view.data, view.row_stride, rows, columns});
+  if (traits(to.type).bits == 32) return copy_values({from.data, from.row, value_bytes}, view, rows, columns);
+  alignas(line_bytes) Byte stage[staged * 2];
+  for (Index i = 0; i < rows; ++i)
+    for (const Range j : split(columns, staged)) {
+      round({from.at(i, j.begin), 0, stage, 0, 1, j.size()});
+      copy_strided<2>(stage, 2, view.at(i, j.begin), view.column_stride, j.size());
+    }
+}
+
+void fill(Values to, Index rows, Index columns, std::int32_t bits) {
+  for (Index i = 0; i < rows && columns > 0; ++i) std::fill_n(reinterpret_cast<std::int32_t*>(to.at(i)), columns, bits);
+}
+
+void load_chunk(const Matrix& w, Index outputs, Index depth, std::int32_t padding, Byte* lines) {
+  if (outputs < sliver_outputs || depth < chunk_depth) fill({lines, 0}, 1, chunk_depth * sliver_outputs, padding);
+  load(w.transposed(), depth, outputs, {lines, line_bytes});
+}
+
+}  // namespace tilemul::internal

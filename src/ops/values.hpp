@@ -1,0 +1,31 @@
+// Between the user's matrices, of any type and strides, and our own rows of 32-bit values.
+#pragma once
+
+#include "cpu/narrow_kernel.hpp"
+#include "ops/layer.hpp"
+
+namespace tilemul::internal {
+
+inline constexpr Index value_bytes = 4;
+
+/// Rows of contiguous values, `row` bytes apart.
+struct Values {
+  Byte* data;
+  Index row;
+
+  Byte* at(Index i, Index j = 0) const { return data + i * row + j * value_bytes; }
+  Values from(Index i, Index j) const { return {at(i, j), row}; }
+};
+
+void load(const Matrix& from, Index rows, Index columns, Values to);
+/// To floats, or to int32.
+void store(Values from, Index rows, Index columns, const Matrix& to);
+void fill(Values to, Index rows, Index columns, std::int32_t bits = 0);
+
+/// Values of k that go through the stack at once on their way into a sliver.
+inline constexpr Index chunk_depth = 64;
+
+/// Up to a sliver of outputs x up to `chunk_depth` of W as `chunk_depth` lines. What W lacks becomes `padding`.
+void load_chunk(const Matrix& w, Index outputs, Index depth, std::int32_t padding, Byte* lines);
+
+}  // namespace tilemul::internal

@@ -1,0 +1,63 @@
+// Weights in the slivers that every narrow kernel reads; see cpu/narrow_kernel.hpp.
+#pragma once
+
+#include <cstdlib>
+#include <memory>
+
+#include "cpu/narrow_kernel.hpp"
+#include "ops/layer.hpp"
+
+namespace tilemul::internal {
+
+/// Slivers hold integers of 8 and 4 bits without a sign.
+constexpr Type stored_type(Type type) {
+  return type == Type::int8 ? Type::uint8 : type == Type::int4 ? Type::uint4 : type;
+}
+
+/// What moves all values of a type into the range of another that is at least as wide.
+constexpr std::int32_t offset_into(Type type, Type stored) {
+  return std::max(traits(stored).lowest - traits(type).lowest, 0) -
+         std::max(traits(type).highest - traits(stored).highest, 0);
+}
+
+/// Weights as the user gives them: `items` x `outputs` rows. Integers come with zero points, and may have scales.
+struct Unpacked {
+  Matrix w, scales, zeros;
+};
+
+/// A weight that cannot be stored.
+struct BadValue {
+  const char* name = nullptr;  // of its matrix; null if there is none
+  Index row = 0, column = 0;
+  double value = 0;
+};
+
+struct Weights {
+  Type type{};
+  Index items = 1, outputs = 0, depth = 0;  // outputs of each item
+  Index group_size = 0;                     // 0 if a row is one group
+  Index filter_rows = 1, filter_columns = 1;
+  bool scaled = false;  // the user's integers stand for themselves otherwise
+
+  const Byte* slivers = nullptr;
+  Index sliver_bytes = 0;
+  Lines scales{}, zeros{};
+  const Byte* totals = nullptr;  // with one group: see Offsets
+  Index bytes = 0;
+  std::unique_ptr<void, void (*)(void*)> memory{nullptr, std::free};
+
+  Index groups() const { return group_size == 0 ? 1 : ceil_div(depth, group_size); }
+  Index sliver_of(Index item, Index output) const {
+    return item * ceil_div(outputs, sliver_outputs) + output / sliver_outputs;
+  }
+
+  /// Points a piece at its slivers, from a value of k that starts a run.
+  void locate(Index item, Index output, Index p, Piece& piece) const;
+
+  /// After the fields of the first paragraph have been set. False if there is no memory.
+  bool allocate(const Unpacked& given);
+  BadValue pack(const Unpacked& given, int threads);
+  void unpack(const Matrix& to) const;
+};
+
+}  // namespace tilemul::internal
