@@ -20,6 +20,15 @@ else()
   message(STATUS "Leaving out the race against LIBXSMM (Debian: libxsmm-dev)")
 endif()
 
+find_path(TILEMUL_CUBLAS_HEADERS cublas_v2.h HINTS ${TILEMUL_CUDA_HEADERS})
+find_library(TILEMUL_CUBLAS NAMES cublas libcublas.so.13 HINTS ${TILEMUL_CUDA_HEADERS}/../lib64 ${TILEMUL_CUDA_HEADERS}/../lib)
+if(TARGET tilemul_cuda AND TILEMUL_CUBLAS_HEADERS AND TILEMUL_CUBLAS)
+  add_race(race_cublas INCLUDE ${TILEMUL_CUDA_HEADERS} ${TILEMUL_CUBLAS_HEADERS} LINK ${TILEMUL_CUBLAS} tilemul_cuda_runtime)
+  target_compile_options(race_cublas PRIVATE -O1 -Wno-missing-field-initializers)
+else()
+  message(STATUS "Leaving out the race against cuBLAS")
+endif()
+
 # Only on request: a distribution's ggml is often built for the oldest CPUs, which would make a hollow race.
 set(TILEMUL_INFERENCE_PEERS "" CACHE STRING "The prefixes that hold oneDNN 3 and ggml, to build race_inference")
 if(TILEMUL_INFERENCE_PEERS)

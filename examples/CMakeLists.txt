@@ -1,3 +1,10 @@
+if(TARGET tilemul_cuda)
+  tilemul_nvcc(cuda_tiled.cu -arch=compute_80)
+  add_executable(cuda_tiled ${CMAKE_CURRENT_BINARY_DIR}/cuda_tiled.o)
+  set_target_properties(cuda_tiled PROPERTIES LINKER_LANGUAGE CXX)
+  target_link_libraries(cuda_tiled PRIVATE tilemul tilemul_cuda_runtime)
+endif()
+
 find_package(OpenMP QUIET COMPONENTS C)
 if(NOT OpenMP_C_FOUND)
   message(STATUS "Leaving out the OpenMP example, which needs a compiler with OpenMP")

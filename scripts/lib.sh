@@ -17,6 +17,7 @@ lint_packages=(clang-format-14 clang-tidy-14 shellcheck)
 
 pypi_packages=(numpy scipy scikit-learn threadpoolctl pytest hypothesis nanobind scikit-build-core matplotlib)
 pypi_lint_packages=('ruff==0.17.*' 'mypy==2.5.*' scipy-stubs)
+nvcc_packages=(nvidia-{cuda-nvcc,cuda-crt,cuda-runtime,cuda-cccl,nvvm}'==13.0.*')
 conda_packages=(python=3.12 numpy scipy scikit-learn pytest hypothesis 'libblas=*=*openblas')
 
 environments=$PWD/build/environments
@@ -46,6 +47,13 @@ configure() { cmake --preset release -DTILEMUL_WERROR="${TILEMUL_WERROR:-OFF}" "
 need_pypi() {
   [[ -x $environments/pypi/bin/pip ]] || /usr/bin/python3 -m venv "$environments/pypi"
   "$environments/pypi/bin/pip" install --quiet --no-compile "$@"
+}
+
+# NVIDIA's own wheels stand in for a toolkit that is missing or older than 13.
+need_nvcc() {
+  ! grep -qE 'release (1[3-9]|[2-9][0-9])' <(nvcc --version 2> /dev/null) || return 0
+  need_pypi --no-deps "${nvcc_packages[@]}"
+  PATH=$(echo "$environments"/pypi/lib/python3*/site-packages/nvidia/cu13/bin):$PATH
 }
 
 need_conda() {

@@ -1,4 +1,4 @@
-set(TILEMUL_LEAVE_OUT "" CACHE STRING "Instruction sets to build no kernels for, such as avx512")
+set(TILEMUL_LEAVE_OUT "" CACHE STRING "Instruction sets to build no kernels for, such as avx512; or cuda")
 
 # Only kernel files get instruction-set flags.
 function(tilemul_kernel file)

@@ -124,6 +124,10 @@ if(TILEMUL_SANITIZE)
   return()  # the rest counts threads and memory, of which a sanitizer has its own
 endif()
 
+if(NOT cuda IN_LIST TILEMUL_LEAVE_OUT)
+  add_subdirectory(cuda)
+endif()
+
 add_executable(process_tests runtime/process_test.cpp)
 target_link_libraries(process_tests PRIVATE test_main tilemul)
 add_suite(process process_tests)

@@ -1,0 +1,214 @@
+// Turns a product and its plan into the kernels' arguments.
+#include "cuda/launch.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace tilemul::internal::cuda {
+namespace {
+
+/// Blocks, and the coordinates of a box, are counted in 32 bits. The margin is for the last tile's overhang.
+constexpr Index most_counted = std::numeric_limits<std::int32_t>::max() - 1024;
+
+template <class Arguments>
+void launch(const Queue& queue, const Kernel& kernel, Index blocks, Arguments& arguments) {
+  if (kernel.shared_bytes > 48 << 10)
+    check(cudaFuncSetAttribute(kernel.entry, cudaFuncAttributeMaxDynamicSharedMemorySize, kernel.shared_bytes),
+          "reserving shared memory");
+  void* list = &arguments;
+  check(cudaLaunchKernel(kernel.entry, dim3(blocks), dim3(kernel.threads), &list, kernel.shared_bytes, queue.stream),
+        "launching a kernel");
+}
+
+Grid grid_of(const Kernel& kernel, Index rows, Index columns, Index items) {
+  const Index down = ceil_div(rows, kernel.tile_rows), across = ceil_div(columns, kernel.tile_columns);
+  if (down * across * items > most_counted)
+    unsupported("the product has " + std::to_string(down * across * items) + " tiles, but a launch has at most 2^31");
+  return {static_cast<unsigned>(down), static_cast<unsigned>(across), static_cast<unsigned>(down * across * items)};
+}
+
+bool aligned(Index unit, const void* data, Index stride, Index batch_stride) {
+  return (reinterpret_cast<Index>(data) | stride | batch_stride) % unit == 0;
+}
+
+/// The stride of an axis with one element means nothing, and must not count against alignment.
+Matrix matrix_of(const Operand& operand, Index rows, Index count) {
+  if (operand.memory == nullptr) return {};
+  const Index size = size_of(operand.type), real = real_size(operand.type), next = operand.column_stride * size;
+  Matrix matrix = {static_cast<Byte*>(operand.memory) + operand.offset, rows > 1 ? operand.row_stride * size : 0,
+                   is_complex(operand.type) ? next : 2 * next,          is_complex(operand.type) ? real : next,
+                   count > 1 ? operand.batch_stride * size : 0,         operand.type};
+  matrix.quads =
+      next == size && aligned(std::min<Index>(4 * real, 16), matrix.data, matrix.row_stride, matrix.batch_stride);
+  return matrix;
+}
+
+Output output_of(const Product& product) {
+  const auto of = [&](const Operand& operand) { return matrix_of(operand, product.m, product.count); };
+  return {.rows = product.m,
+          .columns = product.n * parts_of(product.c.type),
+          .alpha = {product.alpha[0], product.alpha[1]},
+          .beta = {product.beta[0], product.beta[1]},
+          .c = of(product.c),
+          .old = of(product.c),
+          .bias = of(product.bias),
+          .residual = of(product.residual),
+          .activation = product.activation,
+          .complex = is_complex(product.c.type)};
+}
+
+/// The columns of B. The rows of A are those of the transposed product's B.
+Lines lines_of(const Product& product) {
+  const Matrix b = matrix_of(product.b, product.k, product.count);
+  return {.data = b.data,
+          .count = product.n * parts_of(product.b.type),
+          .pair_stride = b.pair_stride,
+          .step = b.step,
+          .depth_stride = b.row_stride,
+          .batch_stride = b.batch_stride,
+          .vectors = b.quads && aligned(16, b.data, b.row_stride, b.batch_stride),
+          .conjugate = product.b.conjugate != 0};
+}
+
+/// Copies B so that its columns are contiguous and aligned, in the type `as`.
+Lines pack(const Queue& queue, const Product& product, std::int32_t as, Scratch& scratch) {
+  const Lines from = lines_of(product);
+  const Index items = from.batch_stride == 0 ? 1 : product.count, pitch = round_up(product.k * size_of(as), 16);
+  const Grid grid = grid_of(kernels().pack, from.count, product.k, items);
+  Packing packing = {
+      from, product.k, grid, product.b.type, as != product.b.type, scratch.take(items * from.count * pitch), pitch};
+  launch(queue, kernels().pack, grid.tiles, packing);
+  return {packing.to, from.count, 2 * pitch, pitch, size_of(as), items == 1 ? 0 : from.count * pitch};
+}
+
+/// Each wave's runs are summed side by side, and then folded in order. Between waves, c waits in the sums' type.
+void enqueue_waves(const Queue& queue, const Product& product, const Plan& plan, const ExactProduct& whole) {
+  const std::int32_t type = sum_type(product.b.type);
+  const Index real = real_size(type), pitch = round_up(whole.output.columns, 4) * real;
+  const Index run_bytes = product.count * product.m * pitch, items = product.count;
+  Scratch scratch(queue);
+  const Matrix sums = {scratch.take((plan.wave + 1) * run_bytes), pitch, 2 * real, real, product.m * pitch, type, true};
+  Matrix carried = sums;
+  carried.data += plan.wave * run_bytes;
+  const Output bare = {.rows = whole.output.rows, .columns = whole.output.columns, .complex = whole.output.complex};
+
+  for (const Range depth : split(product.k, plan.wave * run_length)) {
+    const Index runs = ceil_div(depth.size(), run_length);
+    ExactProduct part = {whole.a, whole.b, depth.size(), whole.grid, bare, static_cast<int>(items)};
+    part.a.data += depth.begin * part.a.depth_stride;
+    part.b.data += depth.begin * part.b.depth_stride;
+    part.grid.tiles *= runs;
+    part.output.alpha = {1, 0};
+    part.output.c = sums;
+    launch(queue, plan.kernel(), part.grid.tiles, part);
+
+    Folding folding = {sums, static_cast<int>(items), static_cast<int>(runs), whole.output};
+    Output& output = folding.output;
+    if (depth.begin > 0) output.beta = {1, 0}, output.old = carried;
+    if (depth.end < product.k) output.c = carried, output.bias = output.residual = {}, output.activation = 0;
+    const Kernel& fold = is_double(type) ? kernels().fold_float64 : kernels().fold_float32;
+    launch(queue, fold, ceil_div(run_bytes / real, fold.tile_columns), folding);
+  }
+}
+
+void enqueue_exact(const Queue& queue, const Product& product, const Plan& plan) {
+  Scratch for_a(queue), for_b(queue);
+  const auto lines = [&](const Product& side, Scratch& scratch) {
+    return has_16_bits(side.b.type) && side.k > 0 ? pack(queue, side, TILEMUL_FLOAT32, scratch) : lines_of(side);
+  };
+  ExactProduct whole = {
+      .a = lines(transposed(product), for_a), .b = lines(product, for_b), .k = product.k, .output = output_of(product)};
+  whole.grid = grid_of(plan.kernel(), whole.a.count, whole.b.count, product.count);
+  if (plan.wave > 0) return enqueue_waves(queue, product, plan, whole);
+  launch(queue, plan.kernel(), whole.grid.tiles, whole);
+}
+
+/// B as the tensor cores can read it: in place if it is aligned, and else a copy.
+Rows rows_of(const Queue& queue, const Product& product, Scratch& scratch) {
+  const Index size = size_of(product.b.type), k = product.k;
+  if (k == 0) return {};
+  if (std::max(k, product.n) * size > most_counted)
+    unsupported("a side of an operand has " + std::to_string(std::max(k, product.n) * size) +
+                " bytes, but the tensor cores take less than 2^31");
+  const auto along_k = [&](const Lines& lines) {
+    return Rows{lines.data, lines.count, k * size, lines.step, lines.batch_stride, false};
+  };
+  const auto usable = [](Rows& rows) {
+    constexpr Index limit = Index{1} << 40;  // of the copy engine's strides
+    if (rows.count == 1) rows.pitch = round_up(rows.bytes, 16);
+    return aligned(16, rows.data, rows.pitch, rows.batch_stride) && rows.pitch >= rows.bytes && rows.pitch < limit &&
+           (rows.batch_stride == 0 || (rows.batch_stride >= rows.count && rows.batch_stride < limit));
+  };
+  const Lines lines = lines_of(product);
+  Rows straight = along_k(lines),
+       flipped = {lines.data, k, lines.count * size, lines.depth_stride, lines.batch_stride, true};
+  if (lines.depth_stride == size && usable(straight)) return straight;
+  if (lines.step == size && size == 2 && usable(flipped)) return flipped;
+  return along_k(pack(queue, product, product.b.type, scratch));
+}
+
+/// The copy engine sees bytes in rows in items. It fills what lies outside with zeros.
+void describe(CUtensorMap& map, const Rows& rows, Index count) {
+  const bool batched = rows.batch_stride != 0;
+  const auto u64 = [](Index value) { return static_cast<cuuint64_t>(value); };
+  const cuuint64_t sizes[] = {u64(rows.bytes), u64(rows.count), u64(batched ? count : 1)};
+  const cuuint64_t strides[] = {u64(rows.pitch), u64(batched ? rows.batch_stride : rows.pitch * rows.count)};
+  const cuuint32_t box[] = {box_width, box_rows, 1}, steps[] = {1, 1, 1};
+  const CUresult result =
+      driver().encode_tiled(&map, CU_TENSOR_MAP_DATA_TYPE_UINT8, 3, as_bytes(rows.data), sizes, strides, box, steps,
+                            CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+                            CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+  if (result != CUDA_SUCCESS)
+    throw Error{TILEMUL_PLUGIN_FAILED, "cuTensorMapEncodeTiled: error " + std::to_string(result)};
+}
+
+Format format_of(std::int32_t a, std::int32_t b) {
+  if (a == TILEMUL_INT8) return b == TILEMUL_INT8 ? Format::s8s8 : Format::s8u8;
+  if (a == TILEMUL_UINT8) return b == TILEMUL_INT8 ? Format::u8s8 : Format::u8u8;
+  return a == TILEMUL_BFLOAT16 ? Format::bf16 : a == TILEMUL_FLOAT16 ? Format::f16 : Format::tf32;
+}
+
+/// -alpha A Z, where Z is a column full of B's zero point. It is a product like any other, and comes back spread over
+/// C's columns.
+Operand zero_point_term(const Queue& queue, const Product& product, FamilyIndex family, Scratch& scratch) {
+  if (product.b.zero_point == 0 || product.k == 0) return {};
+  const Index z_bytes = round_up(product.k, 16);
+  Byte* memory = scratch.take(z_bytes + product.count * product.m * 4);
+  check(cudaMemsetAsync(memory, product.b.zero_point, z_bytes, queue.stream), "filling memory");
+  Product term = {
+      .m = product.m, .n = 1, .k = product.k, .count = product.count, .alpha = {-product.alpha[0]}, .a = product.a};
+  term.b = {.memory = memory, .row_stride = 1, .type = product.b.type};
+  term.c = {.memory = memory, .offset = z_bytes, .row_stride = 1, .batch_stride = product.m, .type = TILEMUL_INT32};
+  enqueue(queue, term, make_plan(term, family, queue.multiprocessors));
+  return term.c;
+}
+
+void enqueue_tensor(const Queue& queue, Product product, const Plan& plan) {
+  // (A - Y)(B - Z) = A B - (A - Y) Z - Y B. The two terms take the place of the epilogue, which integers lack.
+  Scratch for_a(queue), for_b(queue), for_row_term(queue), for_column_term(queue);
+  if (is_byte(product.a.type)) {
+    product.bias = zero_point_term(queue, product, plan.family, for_row_term);
+    product.b.zero_point = 0;
+    product.residual = zero_point_term(queue, transposed(product), plan.family, for_column_term);
+    std::swap(product.residual.row_stride, product.residual.column_stride);
+  }
+  TensorProduct arguments = {.a = rows_of(queue, transposed(product), for_a),
+                             .b = rows_of(queue, product, for_b),
+                             .steps = static_cast<int>(ceil_div(product.k * size_of(product.a.type), box_width)),
+                             .format = format_of(product.a.type, product.b.type),
+                             .grid = grid_of(plan.kernel(), product.m, product.n, product.count),
+                             .output = output_of(product)};
+  if (plan.family == mma_sync) return launch(queue, plan.kernel(), arguments.grid.tiles, arguments);
+  describe(arguments.a_map, arguments.a, product.count);
+  describe(arguments.b_map, arguments.b, product.count);
+  launch(queue, plan.kernel(), std::min<Index>(arguments.grid.tiles, queue.multiprocessors), arguments);
+}
+
+}  // namespace
+
+void enqueue(const Queue& queue, const Product& product, const Plan& plan) {
+  const Product oriented = plan.transposed ? transposed(product) : product;
+  is_exact(plan.family) ? enqueue_exact(queue, oriented, plan) : enqueue_tensor(queue, oriented, plan);
+}
+
+}  // namespace tilemul::internal::cuda

@@ -1,0 +1,206 @@
+"""The host's side: plans, streams, host matrices, the self-check, and every call into CUDA failing in turn."""
+
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from ctypes import byref, c_void_p
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from harness import OUT_OF_MEMORY, PORTABLE, Gpu, RefusedError, assert_same_bits, call, library, make
+
+FAMILIES = ("float32", "float64", "float64 tensor-core", "mma.sync", "wgmma")
+KERNELS = (*(f"{family} {tile}" for family in FAMILIES for tile in ("large", "skinny")), "pack", "fold")
+
+
+@pytest.fixture
+def launches(emulator):
+    """The kernels that a product launches, without running them."""
+
+    def count(device, product):
+        with Gpu(device) as gpu:
+            gpu.run(make(np.random.default_rng(0), product.a.kind, 1, 1, 1, arithmetic=product.arithmetic))
+            before = {name: emulator[f"launches of {name}"] for name in KERNELS}
+            emulator["idle"] = 1
+            try:
+                gpu.run(product)
+            finally:
+                emulator["idle"] = 0
+        return {name: more for name in KERNELS if (more := emulator[f"launches of {name}"] - before[name])}
+
+    return count
+
+
+@pytest.mark.parametrize(
+    ("device", "arguments", "expected"),
+    [
+        ("cuda:0", ("float32", 251, 246, 275), {"float32 large": 1}),
+        ("cuda:0", ("complex64", 125, 123, 275, ("scattered",) * 3), {"float32 large": 1}),
+        ("cuda:0", ("float32", 1, 4096, 512), {"float32 skinny": 1}),
+        ("cuda:0", ("float32", 7, 10, 1869), {"float32 skinny": 1, "fold": 1}),
+        ("cuda:0", ("float32", 16, 128, 130 * 256 + 9), {"float32 skinny": 2, "fold": 2}),
+        ("cuda:0", ("float32", 1, 1, 1, ("rows",) * 3, 70_000), {"float32 skinny": 1}),
+        ("cuda:0", ("float64", 251, 246, 275), {"float64 tensor-core large": 1}),
+        ("cuda:1", ("float64", 251, 246, 275), {"float64 large": 1}),
+        ("cuda:0", ("bfloat16", 251, 245, 150, ("columns", "rows", "rows")), {"wgmma large": 1}),
+        ("cuda:0", ("bfloat16", 1, 512, 512, ("rows", "columns", "rows")), {"wgmma skinny": 1}),
+        ("cuda:0", ("bfloat16", 9, 9, 9, ("odd rows", "rows", "rows")), {"wgmma skinny": 1, "pack": 1}),
+        ("cuda:1", ("float16", 251, 245, 150), {"mma.sync large": 1}),
+        ("cuda:1", ("int8", 9, 9, 9, ("rows", "columns", "rows")), {"mma.sync skinny": 1}),
+    ],
+)
+def test_the_kernels_that_a_product_gets(launches, random, device, arguments, expected):
+    assert launches(device, make(random, *arguments)) == expected
+
+
+def test_another_stream_waits_for_an_event(first_gpu, random):
+    first = make(random, "float32", 20, 20, 20)
+    second = replace(make(random, "float32", 20, 20, 20), a=first.c)
+    event = c_void_p()
+    with Gpu(first_gpu.name) as other, ExitStack() as cleanup:
+        addresses = first_gpu.place(second, cleanup) | first_gpu.place(first, cleanup)
+        first_gpu.queue(first, addresses)
+        call("event_record", first_gpu.stream, byref(event))
+        call("stream_wait", other.stream, event)
+        library().tilemul_event_destroy(event)
+        other.queue(second, addresses)
+        assert_same_bits(other.result(second, addresses), replace(second, a=first.on_cpu()).on_cpu())
+
+
+def test_threads_multiply_at_once(first_gpu, random):
+    def check(product):
+        with Gpu(first_gpu.name) as own:
+            assert_same_bits(own.run(product), product.on_cpu())
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(check, [make(random, kind, 9, 9, 600) for kind in ("float32", "float64", "int8") * 4]))
+
+
+def test_the_callers_current_device_is_put_back(gpu, emulator, random):
+    gpu.run(make(random, "float32", 2, 2, 2))
+    assert emulator["current device"] == -1
+
+
+@pytest.mark.parametrize("kind", ["float32", "complex128", "float16", "uint8"])
+def test_host_matrices_that_exceed_the_budget_are_streamed(first_gpu, random, kind):
+    product = make(random, kind, 150, 170, 600, ("odd columns", "scattered", "odd rows"), beta=2, arithmetic=PORTABLE)
+    call("set_device_budget", first_gpu.name.encode(), (product.a.memory.nbytes + product.b.memory.nbytes) // 2)
+    try:
+        assert_same_bits(product.from_host(first_gpu.name), product.on_cpu())
+    finally:
+        call("set_device_budget", first_gpu.name.encode(), 0)
+
+
+def test_an_address_that_is_not_the_gpus_is_refused(first_gpu, random):
+    product = make(random, "float32", 4, 4, 4)
+    with ExitStack() as cleanup:
+        addresses = first_gpu.place(product, cleanup)
+        with pytest.raises(RefusedError, match="b is not in a GPU's memory"):
+            first_gpu.queue(product, addresses | {id(product.b): product.b.memory.ctypes.data})
+        assert_same_bits(first_gpu.result(product, addresses), product.c)
+
+
+def test_a_type_without_a_kernel_is_refused(first_gpu, random):
+    with pytest.raises(RefusedError, match=r"int16|no kernel"):
+        first_gpu.run(make(random, "int16", 2, 2, 2))
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [("float32", 5, 5, 900), ("bfloat16", 9, 9, 9, ("odd rows",) * 3), ("uint8", 9, 9, 9, ("odd rows",) * 3)],
+)
+def test_any_call_may_fail_and_leave_c_untouched_and_nothing_allocated(first_gpu, emulator, random, arguments):
+    product = make(random, *arguments, flavour="zeros", beta=2)
+    if product.a.kind == "uint8":
+        product = replace(product, a=replace(product.a, zero_point=3), b=replace(product.b, zero_point=200))
+    first_gpu.run(product)
+    statuses = []
+    with ExitStack() as cleanup:
+        addresses = first_gpu.place(product, cleanup)
+        resources = emulator["resources"]
+        while True:
+            emulator["countdown"] = len(statuses) + 1
+            try:
+                first_gpu.queue(product, addresses)
+                break
+            except RefusedError as error:
+                statuses.append(error.status)
+            finally:
+                emulator["countdown"] = 0
+            assert first_gpu.result(product, addresses).memory.tobytes() == product.c.memory.tobytes()
+            assert emulator["resources"] == resources
+        assert_same_bits(first_gpu.result(product, addresses), product.on_cpu())
+    assert OUT_OF_MEMORY in statuses
+
+
+@pytest.fixture
+def fresh_process(emulator, shell, build):
+    """Runs a program with the emulator's settings. What happens at first use needs a process of its own."""
+
+    def run(settings, program, **variables):
+        prelude = "from harness import *; random = np.random.default_rng(0)\n"
+        variables |= {
+            "TILEMUL_EMULATOR": settings,
+            "TILEMUL_BUILD": str(build),
+            "PYTHONPATH": str(Path(__file__).parent),
+        }
+        variables["TILEMUL_PLUGIN_DIR"] = os.environ["TILEMUL_PLUGIN_DIR"]
+        return shell(sys.executable, "-c", prelude + program, env=variables)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("settings", "kind", "aside"),
+    [
+        ("faulty wgmma=1", "bfloat16", ["wgmma"]),
+        ("few registers=1", "int8", ["wgmma"]),
+        ("faulty wgmma=1,faulty mma=1", "float16", ["wgmma", "mma.sync"]),
+        ("faulty mma_float64=1", "float64", ["float64 tensor-core"]),
+    ],
+)
+def test_a_wrong_kernel_steps_aside_with_one_warning(fresh_process, settings, kind, aside):
+    program = f"""
+product = make(random, {kind!r}, 30, 30, 30, flavour="zeros")
+for _ in range(2):
+    assert_same_bits(Gpu("cuda:0").run(product), product.on_cpu())"""
+    lines = fresh_process(settings, program).stderr.splitlines()
+    assert [line.split("cuda:0: the ")[1].split(" kernel steps aside")[0] for line in lines] == aside
+
+
+REFUSED_THEN_BLAS = """
+product = make(random, "{kind}", 40, 40, 40, beta=1)
+addresses = {{id(x): x.memory.ctypes.data for x in product.operands()}}
+before = product.c.memory.copy()
+try:
+    call("buffer_gemm", *product.arguments(addresses, 0, b"cuda"))
+except RefusedError as error:
+    print(error)
+assert product.c.memory.tobytes() == before.tobytes()
+
+a, c = np.arange(300 * 300, dtype="f4").reshape(300, 300) % 5, np.zeros((300, 300), "f4")
+one, zero = ctypes.c_float(1), ctypes.c_float(0)
+library().cblas_sgemm(101, 111, 111, 300, 300, 300, one, a.ctypes, 300, a.ctypes, 300, zero, c.ctypes, 300)
+assert np.array_equal(c, a @ a)
+"""
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ("no driver=1", "there is no NVIDIA driver"),
+        ("no device=1", "no CUDA-capable device"),
+        ("turing=1", "the kernels need compute capability 8.0"),
+        ("failing cudaMalloc=1", "out of memory"),
+        ("failing cudaHostAlloc=1", "out of memory"),
+        ("failing cudaMallocFromPoolAsync=1", "out of memory"),
+        ("failing cudaStreamCreateWithFlags=1", "out of memory"),
+        ("failing cudaEventCreateWithFlags=1", "out of memory"),
+        ("failing cudaLaunchKernel=1", "no kernel for these types has passed its self-check"),
+    ],
+)
+def test_without_a_working_gpu_the_api_refuses_and_the_blas_falls_back(fresh_process, settings, message):
+    assert message in fresh_process(settings, REFUSED_THEN_BLAS.format(kind="float32"), TILEMUL_DEVICE="cuda").stdout
