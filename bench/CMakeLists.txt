@@ -12,6 +12,8 @@ if(CMAKE_CROSSCOMPILING OR TILEMUL_SANITIZE)
   return()
 endif()
 
+add_race(verify_overhead)
+
 find_path(LIBXSMM_INCLUDE_DIR libxsmm.h)
 find_library(LIBXSMM_LIBRARY xsmm)
 if(LIBXSMM_INCLUDE_DIR AND LIBXSMM_LIBRARY)

@@ -3,8 +3,11 @@
 #include <dlfcn.h>
 
 #include <cstdlib>
+#include <cstring>
+#include <sstream>
 #include <stdexcept>
 
+#include "tilemul/device.h"
 #include "tilemul/tilemul.hpp"
 
 namespace tilemul::cli {
@@ -20,12 +23,12 @@ void use_verification() { setenv("TILEMUL_VERIFY", "1", 1); }
 
 void use_devices(const std::string& devices) {
   setenv("TILEMUL_DEVICE", devices.c_str(), 1);
-  const View<float> empty(nullptr, 0, 0, 0, 0);
-  try {
-    matmul(empty, empty, empty);  // fails if a device is not there
-  } catch (const Error& error) {
-    const std::string message = error.what();
-    throw std::runtime_error("--device" + message.substr(message.find(':')));
+  std::istringstream list(devices == "auto" ? "" : devices);
+  for (std::string name; std::getline(list, name, ',');) {
+    tilemul_device_info found{};
+    found.size = sizeof(found);
+    if (name != "cpu" && tilemul_get_device_info(name.c_str(), &found) != TILEMUL_OK)
+      throw std::runtime_error(std::string("--device") + std::strchr(tilemul_last_error(), ':'));
   }
 }
 

@@ -13,7 +13,7 @@ namespace tilemul::internal::device {
 namespace {
 
 constexpr Index edge = 128;  // of a tile
-constexpr Index sums = 4;    // of each row, so that several faults in it do not cancel; they cost hardly more than one
+constexpr Index sums = 4;    // of each row, so that several faults in it do not cancel
 constexpr int most_attempts = 4;
 
 /// Checksums of a problem's rows: C W against alpha A (B W) + beta C W, for fixed random weights W.

@@ -8,7 +8,15 @@ set_target_properties(device_tests PROPERTIES UNITY_BUILD ON)
 target_link_libraries(device_tests PRIVATE test_main tilemul_objects tilemul_device_fake)
 
 if(TILEMUL_SANITIZE)
-  add_suite(device device_tests EFFORT 0.1 SETTINGS TILEMUL_PLUGIN_DIR=${plugins})
-else()
-  add_suite(device device_tests SETTINGS TILEMUL_PLUGIN_DIR=${plugins})
+  add_suite(device.runtime device_tests EFFORT 0.1 SETTINGS TILEMUL_PLUGIN_DIR=${plugins})
+  return()
+endif()
+add_suite(device.runtime device_tests SETTINGS TILEMUL_PLUGIN_DIR=${plugins})
+
+# The library's own tests of every routine and interface, sent the other way.
+add_suite(device.library library_tests FILTER -Huge*:Threads.*:Executor.*:Flags.Reach* EFFORT 0.03
+  SETTINGS TILEMUL_PLUGIN_DIR=${plugins} TILEMUL_DEVICE=fake:0,cpu,fake:1 TILEMUL_DEVICE_MEMORY=2M TILEMUL_VERIFY=1)
+
+if(TARGET tilemul_python AND TARGET tilemul_command)
+  add_pytest(device)
 endif()

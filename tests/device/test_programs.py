@@ -1,0 +1,114 @@
+"""Devices and verification as programs meet them: through the BLAS, Python and the command, on the fake plug-in."""
+
+import json
+import re
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).parents[2]
+
+# NumPy's product goes through the BLAS. It prints whether the bits are right, and the tiles of each device.
+NUMPY = """
+import json, numpy as np, tilemul
+a = np.random.default_rng(0).random((300, 200), np.float32)
+b = a.T.copy()
+same = all(np.array_equal(a @ b, tilemul.matmul(a, b, device="cpu", verify=False)) for _ in range(2))
+print(json.dumps([same, [device["tiles"] for device in tilemul.devices()], tilemul.verify_counts()["products"]]))
+"""
+
+
+@pytest.fixture
+def env(build):
+    return {"TILEMUL_PLUGIN_DIR": str(build / "tests" / "device" / "plugins"), "PYTHONPATH": str(build / "python")}
+
+
+def test_a_blas_program_reaches_the_devices_and_is_verified(cli, env):
+    done = cli("run", "--device", "fake:1,fake:0", "--verify", "--", sys.executable, "-c", NUMPY, env=env)
+    same, tiles, verified = json.loads(done.stdout)
+    assert (same, [count > 0 for count in tiles], done.stderr) == (True, [True, True, False, False], "")
+    assert verified >= 2
+
+
+@pytest.mark.parametrize(
+    ("settings", "reason"),
+    [
+        ({"TILEMUL_DEVICE": "fake", "FAKE_HAS_NO_DRIVER": "1"}, "no device 'fake' (no driver), only: cpu;"),
+        ({"TILEMUL_DEVICE": "tpu"}, "no device 'tpu', only: cpu fake:0"),
+        ({"TILEMUL_DEVICE": "fake:3"}, "does not multiply float32, only: float64"),
+        ({"TILEMUL_DEVICE": "fake", "TILEMUL_DEVICE_MEMORY": "1K"}, "budget leaves 1024"),
+        ({"TILEMUL_DEVICE_MEMORY": "lots"}, "must be a size"),
+    ],
+)
+def test_a_blas_program_falls_back_to_the_cpu_with_one_warning(cli, env, settings, reason):
+    done = cli("run", "--", sys.executable, "-c", NUMPY, env=env | settings)
+    same, tiles, _ = json.loads(done.stdout)
+    (warning,) = done.stderr.splitlines()
+    assert (same, sum(tiles)) == (True, 0)
+    assert reason in warning
+
+
+def test_python_chooses_per_call_and_auto_loads_nothing_for_small_products(shell, env):
+    program = """
+import numpy as np, pytest, tilemul
+a = np.random.default_rng(0).random((3, 100, 100))
+expected = tilemul.matmul(a, a, device="auto")
+assert "device_fake" not in open("/proc/self/maps").read()
+assert np.array_equal(tilemul.matmul(a, a, device="fake:1", verify=True), expected)
+assert [device["downloaded_bytes"] for device in tilemul.devices()] == [0, expected.nbytes, 0, 0]
+assert tilemul.verify_counts() == {"products": 3, "recomputed_tiles": 0, "repaired_elements": 0, "failed_tiles": 0}
+tilemul.set_device_budget("fake:1", 10)
+for device, error in [("tpu", ValueError), ("fake:1", MemoryError), ("fake:3", RuntimeError)]:
+    pytest.raises(error, tilemul.matmul, a, a, device=device)
+"""
+    shell(sys.executable, "-c", program, env=env)
+
+
+def test_info_lists_the_devices(cli, env):
+    devices = cli.json("info", env=env)["devices"]
+    assert [device["name"] for device in devices] == ["fake:0", "fake:1", "fake:2", "fake:3"]
+    assert "fake:2           Fake device, 1024 MiB, on this CPU: float32\n" in cli("info", env=env).stdout
+
+
+def test_a_damaged_plug_in_is_an_error_with_its_reason(cli, tmp_path):
+    (tmp_path / "libtilemul_device_broken.so").write_text("not a library")
+    env = {"TILEMUL_PLUGIN_DIR": str(tmp_path)}
+    assert "devices          none" in cli("info", env=env).stdout
+    assert re.search(r"no device 'broken' \(.+\)", cli("run", "--device", "broken", "true", env=env, status=2).stderr)
+
+
+def test_explain_shows_the_split_and_auto_leaves_out_the_same_cpu(cli, env):
+    split = cli.json("explain", 520, 640, 520, "--type", "s", "--device", "auto", env=env)["split"]
+    assert [share["device"] for share in split] == ["cpu", "fake:0", "fake:1"]
+    assert sum(end - begin for begin, end in (share["columns"] for share in split)) == 640
+    assert "\nfake:1     8 x 8 at (0, 0) in " in cli("explain", 8, 8, 8, "--device", "fake:1", env=env).stdout
+
+
+def test_multiply_uses_the_device(cli, env, tmp_path):
+    a, c = tmp_path / "a.npy", tmp_path / "c.npy"
+    np.save(a, np.full((9, 9), 2.0))
+    assert "CPU's bits" in cli("multiply", a, a, "-o", c, "--device", "fake:3", env=env, status=2).stderr
+    assert not c.exists()
+    cli("multiply", a, a, "-o", c, "--device", "fake", "--verify", env=env)
+    assert np.array_equal(np.load(c), np.full((9, 9), 36.0))
+
+
+def test_the_examples_of_the_manual(shell, libtilemul, env, tmp_path):
+    examples = re.findall(
+        r"^```cpp\n([^`]*(?:`\w+`[^`]*)*)```", (ROOT / "docs" / "devices.md").read_text(), re.MULTILINE
+    )
+    main = """
+int main() {
+  tilemul::Matrix<float> two(1, 1), layers(1, 1);
+  two(0, 0) = 2;
+  two_layers(two, two, layers, "fake");
+  float squared = 0;  // the fake's memory is the host's
+  square(&squared, two.data(), two.data(), 1, "fake", nullptr);
+  return layers(0, 0) == 8 && squared == 4 ? 0 : 1;
+}"""
+    (tmp_path / "main.cpp").write_text("".join(examples) + main)
+    flags = ["-std=c++20", "-Wall", "-Wextra", "-Wpedantic", "-Werror", f"-I{ROOT / 'include'}"]
+    shell("c++", tmp_path / "main.cpp", libtilemul, *flags, f"-Wl,-rpath,{libtilemul.parent}", "-o", tmp_path / "main")
+    shell(tmp_path / "main", env=env)
