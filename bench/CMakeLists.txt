@@ -46,3 +46,14 @@ if(TILEMUL_INFERENCE_PEERS)
   # conda-forge's libraries bring a newer libgomp and libstdc++, which only the loader needs to see.
   target_link_options(race_inference PRIVATE -fopenmp LINKER:--allow-shlib-undefined)
 endif()
+
+find_library(SCALAPACK_LIBRARY NAMES scalapack-openmpi scalapack)
+find_library(OPENBLAS_LIBRARY NAMES libopenblas.so.0)
+if(TARGET tilemul_mpi AND SCALAPACK_LIBRARY AND OPENBLAS_LIBRARY)
+  # In this order, ScaLAPACK keeps its own pdgemm, and gets OpenBLAS's dgemm.
+  add_race(race_scalapack
+    LINK -Wl,--no-as-needed ${SCALAPACK_LIBRARY} ${OPENBLAS_LIBRARY} tilemul_mpi tilemul_with_mpi ${CMAKE_DL_LIBS})
+  target_compile_options(race_scalapack PRIVATE -O1)
+else()
+  message(STATUS "Leaving out the race against ScaLAPACK (Debian: libscalapack-openmpi-dev libopenblas0-pthread)")
+endif()

@@ -13,14 +13,15 @@ endfunction()
 # `run` and `info` need no other library.
 add_library(tilemul_run OBJECT info.cpp library.cpp report.cpp run.cpp)
 target_include_directories(tilemul_run PUBLIC ${PROJECT_SOURCE_DIR}/src)
-target_compile_definitions(tilemul_run PRIVATE TILEMUL_MULTIARCH="${CMAKE_LIBRARY_ARCHITECTURE}")
+target_compile_definitions(tilemul_run PRIVATE TILEMUL_MULTIARCH="${CMAKE_LIBRARY_ARCHITECTURE}"
+  TILEMUL_LAUNCHER_VARIABLE="$<IF:$<BOOL:${TILEMUL_HAS_OPEN_MPI}>,OMPI_COMM_WORLD_RANK,PMI_RANK>")
 target_link_libraries(tilemul_run PUBLIC tilemul ${CMAKE_DL_LIBS})
 
 # Optimising what runs once would only cost build time.
-set_source_files_properties(basic_main.cpp bench.cpp bench/catalogue.cpp bench/contender.cpp bench/shape.cpp info.cpp
-  json.cpp library.cpp main.cpp report.cpp run.cpp selftest.cpp PROPERTIES COMPILE_OPTIONS -O0)
-set_source_files_properties(bench/energy.cpp PROPERTIES COMPILE_OPTIONS -O0)
-set_source_files_properties(bench/worker.cpp explain.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(basic_main.cpp bench.cpp bench/catalogue.cpp bench/contender.cpp bench/energy.cpp
+  bench/shape.cpp info.cpp
+  json.cpp library.cpp main.cpp ranks.cpp report.cpp run.cpp selftest.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(bench/worker.cpp explain.cpp mpi_multiply.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 # All three are used as headers alone, so that the command runs on machines that lack them.
 find_package(CLI11 2.1 QUIET)
@@ -52,10 +53,11 @@ add_executable(tilemul_command
   json.cpp
   main.cpp
   multiply.cpp
+  ranks.cpp
   selftest.cpp
 )
 target_link_libraries(tilemul_command PRIVATE
-  tilemul tilemul_files tilemul_selftest tilemul_shapes
+  tilemul tilemul_files tilemul_mpi_plan tilemul_selftest tilemul_shapes
   CLI11::CLI11 fmt::fmt-header-only nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 add_command(tilemul_command bin)
 
@@ -69,3 +71,12 @@ add_dependencies(tilemul_command tilemul_bench_worker)
 
 install(TARGETS tilemul_command COMPONENT runtime)
 install(TARGETS tilemul_bench_worker DESTINATION ${CMAKE_INSTALL_LIBDIR}/tilemul COMPONENT runtime)
+
+if(TARGET tilemul_mpi)
+  add_executable(tilemul_mpi_multiply mpi_multiply.cpp)
+  target_link_libraries(tilemul_mpi_multiply PRIVATE tilemul_files tilemul_mpi tilemul_with_mpi)
+  set_target_properties(tilemul_mpi_multiply PROPERTIES
+    OUTPUT_NAME mpi-multiply RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tilemul INSTALL_RPATH "$ORIGIN/..")
+  add_dependencies(tilemul_command tilemul_mpi_multiply)
+  install(TARGETS tilemul_mpi_multiply DESTINATION ${CMAKE_INSTALL_LIBDIR}/tilemul COMPONENT mpi)
+endif()

@@ -17,7 +17,8 @@ namespace {
 
 constexpr const char* usage =
     R"(usage: tilemul run [--threads N] [--isa NAME] [--batch-invariant] [--lapack] [--lapack-library FILE]
-                   [--integer-bits 32|64] [--device LIST] [--verify] [--report] [--verbose] -- PROGRAM [ARGUMENTS]
+                   [--integer-bits 32|64] [--device LIST] [--verify] [--mpi | --no-mpi] [--report] [--verbose]
+                   -- PROGRAM [ARGUMENTS]
        tilemul info
 
 This is the basic command. For the other subcommands and for JSON, install CLI11, fmt and nlohmann-json
@@ -44,6 +45,8 @@ int parse_and_run(int argc, char** argv) {
                                      {"integer-bits", 1, nullptr, 'w'},
                                      {"device", 1, nullptr, 'd'},
                                      {"verify", 0, nullptr, 'V'},
+                                     {"mpi", 0, nullptr, 'm'},
+                                     {"no-mpi", 0, nullptr, 'M'},
                                      {"report", 0, nullptr, 'r'},
                                      {"verbose", 0, nullptr, 'v'},
                                      {}};
@@ -60,6 +63,8 @@ int parse_and_run(int argc, char** argv) {
         if (options.integer_bits != 32 && options.integer_bits != 64)
           throw std::runtime_error("--integer-bits must be 32 or 64");
         break;
+      case 'm':
+      case 'M': options.mpi = letter == 'm'; break;
       case 'i': options.isa = optarg; break;
       case 'b': options.batch_invariant = true; break;
       case 'l': options.lapack = true; break;

@@ -7,6 +7,7 @@
 #include "bench/operand.hpp"
 #include "bench/timer.hpp"
 #include "json.hpp"
+#include "ranks.hpp"
 #include "tilemul/tilemul.hpp"
 #include "units.hpp"
 
@@ -89,6 +90,7 @@ void print(const Explanation& explanation) {
 }  // namespace
 
 int explain(const ExplainOptions& options) {
+  if (options.cluster.ranks > 0) return explain_ranks(options);
   const Explanation explanation = measure(options);
   options.json ? fmt::print("{}\n", to_json(explanation)) : print(explanation);
   return 0;

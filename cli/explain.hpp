@@ -9,6 +9,14 @@
 
 namespace tilemul::cli {
 
+struct ClusterOptions {
+  int ranks = 0;          ///< 0 is this machine alone
+  std::vector<int> grid;  ///< none, for the best layouts
+  std::int64_t block = 64;
+  std::int64_t memory_mib = 0;
+  double gflops = 0, bandwidth = 5, latency = 2;  ///< of a rank, in the flags' units
+};
+
 struct ExplainOptions {
   std::int64_t m = 0, n = 0, k = 0;
   std::string type = "float64";
@@ -17,6 +25,7 @@ struct ExplainOptions {
   bool update = false;
   int threads = 0;
   bool json = false;
+  ClusterOptions cluster;
 };
 
 struct Explanation {

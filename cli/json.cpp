@@ -5,6 +5,7 @@
 #include "bench.hpp"
 #include "explain.hpp"
 #include "info.hpp"
+#include "ranks.hpp"
 #include "report.hpp"
 #include "tilemul/device.hpp"
 
@@ -98,7 +99,38 @@ Json array(const std::vector<Report::Row>& rows, bool with_shapes) {
   return objects;
 }
 
+Json object(const internal::mpi::Layout& layout) {
+  return {{"grid", {layout.rows.parts, layout.columns.parts}}, {"block", {layout.rows.block, layout.columns.block}}};
+}
+
 }  // namespace
+
+std::string to_json(const ClusterExplanation& explanation) {
+  const auto& [type, job, plan, volume, rates, times] = explanation;
+  return text({{"m", job.m},
+               {"n", job.n},
+               {"k", job.k},
+               {"type", type},
+               {"ranks", job.ranks},
+               {"layouts", {object(job.a), object(job.b), object(job.c)}},
+               {"plan",
+                {{"grid", {plan.rows.parts, plan.columns.parts, plan.depth.parts}},
+                 {"passes", {plan.row_passes(job), plan.column_passes(job)}},
+                 {"rounds", plan.rounds(job)},
+                 {"block", {plan.pass_rows, plan.pass_columns, std::min(plan.depth.block, job.k)}},
+                 {"tile", {plan.tile_rows, plan.tile_columns}}}},
+               {"total_bytes", volume.total},
+               {"most_bytes", volume.most},
+               {"least_bytes", least_volume(job)},
+               {"share_bytes", job.share_bytes()},
+               {"buffer_bytes", plan.buffer_elements() * size_of(job.type)},
+               {"limit_bytes", job.memory_limit()},
+               {"float64_flops", rates.float64_flops},
+               {"compute_seconds", times.compute},
+               {"copying_seconds", times.copying},
+               {"network_seconds", times.network},
+               {"predicted_seconds", times.predicted()}});
+}
 
 std::string to_json(const Explanation& explanation) {
   const auto& [product, plan, roofline, flops, peak_flops, measured_seconds, shares] = explanation;

@@ -8,11 +8,13 @@
 
 namespace tilemul::cli {
 
+struct ClusterExplanation;
 struct Explanation;
 struct Installation;
 struct Race;
 struct Report;
 
+std::string to_json(const ClusterExplanation& explanation);
 std::string to_json(const Explanation& explanation);
 std::string to_json(const Installation& installation, const std::vector<tilemul_device_info>& devices);
 std::string to_json(const Race& race);

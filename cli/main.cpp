@@ -53,6 +53,9 @@ void add_run(CLI::App& app, int& status, const std::vector<std::string>& after_d
   command.add_option("--lapack-library", options.lapack_library, "The same, with the LAPACK in this file");
   command.add_option("--integer-bits", options.integer_bits, "Integer width of the plain BLAS names (default: detect)")
       ->check(CLI::IsMember({32, 64}));
+  command.add_flag_function(
+      "--mpi,!--no-mpi", [&mpi = options.mpi](std::int64_t n) { mpi = n > 0; },
+      "Also take over ScaLAPACK's products, or never (default: under mpirun)");
   command.add_flag("--report", options.report, "End with a table of the calls, by time");
   options.format_report = to_json;
   command.add_option("--report-json", options.report_file, "Write that table to this file, as JSON");
@@ -104,6 +107,22 @@ void add_bench(CLI::App& app, int& status) {
   command.add_flag("--json", options.json, "Print JSON");
 }
 
+void add_cluster(CLI::App& command, ClusterOptions& cluster) {
+  const char* const group = "Clusters";
+  auto* ranks = command.add_option("--ranks", cluster.ranks, "Plan for this many MPI ranks; nothing is timed");
+  ranks->check(CLI::Range(1, 100'000))->group(group);
+  const auto add = [&](const char* name, auto& value, const char* purpose, double least) {
+    return command.add_option(name, value, purpose)->check(CLI::Range(least, 1e9))->needs(ranks)->group(group);
+  };
+  auto* grid = add("--grid", cluster.grid, "A ScaLAPACK grid, such as 4x8 (default: the best layouts)", 1);
+  grid->delimiter('x')->expected(2);
+  add("--block", cluster.block, "The block size on that grid", 1)->needs(grid)->capture_default_str();
+  add("--memory", cluster.memory_mib, "MiB for a rank's buffers (default: a quarter of its share, plus 32)", 1);
+  add("--gflops", cluster.gflops, "A rank's GFLOP/s in float64 (default: this machine's peak)", 1e-3);
+  add("--bandwidth", cluster.bandwidth, "GB/s into a rank", 1e-3)->capture_default_str();
+  add("--latency", cluster.latency, "Microseconds for each message", 0)->capture_default_str();
+}
+
 void add_explain(CLI::App& app, int& status) {
   auto [command, options] = subcommand(app, "explain", "Show how a product is planned, and time it", explain, status);
   const CLI::Range size(1, INT32_MAX);
@@ -118,6 +137,7 @@ void add_explain(CLI::App& app, int& status) {
       ->capture_default_str();
   command.add_flag("--row-major", options.row_major, "Store the matrices by rows (default: by columns)");
   command.add_flag("--update", options.update, "Compute C = C - A B, not C = A B");
+  add_cluster(command, options.cluster);
   add_threads(command, options.threads);
   add_route(command);
   command.add_flag("--json", options.json, "Print JSON");
@@ -151,6 +171,7 @@ void add_multiply(CLI::App& app, int& status) {
   command.add_option("--memory", options.memory_mib, "MiB for the blocks that are worked on")
       ->check(CLI::Range(1, 1 << 24))
       ->capture_default_str();
+  command.add_flag("--mpi", options.mpi, "Share the work among the ranks of mpirun; all three files are .npy");
   command.add_flag_function(
       "--progress,!--no-progress", [&progress = options.progress](std::int64_t n) { progress = n > 0; },
       "Show progress from the start, or never (default: after a while)");

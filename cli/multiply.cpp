@@ -11,6 +11,7 @@
 #include "files/blocks.hpp"
 #include "files/matrix_reader.hpp"
 #include "files/matrix_writer.hpp"
+#include "ranks.hpp"
 
 namespace tilemul::cli {
 namespace {
@@ -49,18 +50,6 @@ class Progress {
   bool shown_ = false;
 };
 
-Layout product_layout(const MatrixReader& a, const MatrixReader& b) {
-  const files::Shape& left = a.layout().shape;
-  const files::Shape& right = b.layout().shape;
-  if (left.back() != right.front())
-    throw std::runtime_error(fmt::format("cannot multiply {} of shape {} by {} of shape {}: {} columns against {} rows",
-                                         a.name(), to_string(left), b.name(), to_string(right), left.back(),
-                                         right.front()));
-  files::Shape shape(left.begin(), left.end() - 1);
-  shape.insert(shape.end(), right.begin() + 1, right.end());
-  return {common_type(a.layout().type, b.layout().type), shape};
-}
-
 /// None for .npy.
 std::optional<char> output_delimiter(const MultiplyOptions& options, bool has_npy_input) {
   const std::string extension = std::filesystem::path(options.output).extension();
@@ -76,6 +65,7 @@ std::optional<char> output_delimiter(const MultiplyOptions& options, bool has_np
 }  // namespace
 
 int multiply(const MultiplyOptions& options) {
+  if (options.mpi) return multiply_on_ranks(options);
   if (options.a == "-" && options.b == "-") throw std::runtime_error("only one of A and B can be the standard input");
   const MatrixReader a(options.a, options.text[0]);
   const MatrixReader b(options.b, options.text[1]);

@@ -17,6 +17,7 @@ struct MultiplyOptions {
   std::array<files::TextOptions, 2> text;  ///< for A and for B
   std::int64_t memory_mib = 256;           ///< for blocks of C and converted blocks of A and B
   int threads = 0;
+  bool mpi = false;
   std::optional<bool> progress;  ///< by default, once the product has taken a while
 };
 

@@ -61,8 +61,28 @@ void require_supported(const std::string& isa) {
     throw std::runtime_error("--isa is " + isa + ", but this CPU runs: " + here.info.supported_isas);
 }
 
+/// Null unless a launcher of MPI programs started this process.
+const char* launched_rank() {
+  for (const char* variable : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"})
+    if (const char* rank = std::getenv(variable)) return rank;
+  return nullptr;
+}
+
+// The library brings its MPI along, which would break a program of another. So by default, the launcher must be its
+// own.
+void preload_mpi(std::optional<bool> wanted) {
+  if (!wanted.value_or(std::getenv(TILEMUL_LAUNCHER_VARIABLE) != nullptr)) return;
+  std::string name = library_path().filename();
+  const fs::path library = library_path().replace_filename(name.insert(name.find('.'), "_mpi"));
+  if (fs::exists(library)) return preload(library);
+  if (wanted)
+    throw std::runtime_error(
+        "--mpi: this tilemul was built without MPI (Debian: install libopenmpi-dev, and build again)");
+}
+
 void prepare_environment(const RunOptions& options) {
   preload(library_path());
+  preload_mpi(options.mpi);
   if (options.lapack || !options.lapack_library.empty())
     preload(options.lapack_library.empty() ? reference_lapack(options.integer_bits == 64)
                                            : fs::path(options.lapack_library));
@@ -143,15 +163,19 @@ int run(const RunOptions& options) {
   prepare_environment(options);
   if (!options.report && options.report_file.empty()) return become(options.program);
 
-  if (!options.report_file.empty()) write_file(options.report_file, "");  // fail now, not after hours
+  // Every rank has a report of its own, and only the first prints it.
+  const char* rank = launched_rank();
+  const bool first = rank == nullptr || std::string_view(rank) == "0";
+  const std::string report_file = first ? options.report_file : options.report_file + '.' + rank;
+  if (!options.report_file.empty()) write_file(report_file, "");  // fail now, not after hours
   const CallRecorder recorder;
   set(internal::call_table_variable, recorder.path());
   const auto start = std::chrono::steady_clock::now();
   const int status = supervise(options.program);
   const Report report =
       recorder.report(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
-  if (options.report) print(report);
-  if (!options.report_file.empty()) write_file(options.report_file, options.format_report(report) + '\n');
+  if (options.report && first) print(report);
+  if (!options.report_file.empty()) write_file(report_file, options.format_report(report) + '\n');
   return end_like(status);
 }
 

@@ -1,6 +1,7 @@
 // tilemul run: starts a program with the library preloaded.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,7 @@ struct RunOptions {
   bool batch_invariant = false;
   bool lapack = false;
   std::string lapack_library;
+  std::optional<bool> mpi;  ///< by default, if mpirun started this process
   int integer_bits = 0;
   bool report = false;
   std::string report_file;

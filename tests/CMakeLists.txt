@@ -132,6 +132,10 @@ add_executable(process_tests runtime/process_test.cpp)
 target_link_libraries(process_tests PRIVATE test_main tilemul)
 add_suite(process process_tests)
 
+if(TARGET tilemul_mpi)
+  add_subdirectory(mpi)
+endif()
+
 add_executable(unload runtime/unload.cpp)
 target_include_directories(unload PRIVATE ../include)
 target_link_libraries(unload PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

@@ -33,4 +33,16 @@ StoredMatrix MatrixReader::matrix(int new_axis) const {
   return {data_, matrix};
 }
 
+Layout product_layout(const MatrixReader& a, const MatrixReader& b) {
+  const Shape& left = a.layout().shape;
+  const Shape& right = b.layout().shape;
+  if (left.back() != right.front())
+    throw std::runtime_error(fmt::format("cannot multiply {} of shape {} by {} of shape {}: {} columns against {} rows",
+                                         a.name(), to_string(left), b.name(), to_string(right), left.back(),
+                                         right.front()));
+  Shape shape(left.begin(), left.end() - 1);
+  shape.insert(shape.end(), right.begin() + 1, right.end());
+  return {common_type(a.layout().type, b.layout().type), shape};
+}
+
 }  // namespace tilemul::files

@@ -23,6 +23,9 @@ class OutputFile {
   void write(std::string_view bytes);
   void commit();
 
+  /// Where other processes can write too, until commit().
+  const std::string& partial_file() const { return partial_; }
+
  private:
   [[noreturn]] void fail() const;
 

@@ -15,8 +15,9 @@ typedef enum tilemul_status {
   TILEMUL_OK,
   TILEMUL_INVALID_ARGUMENT,
   TILEMUL_OUT_OF_MEMORY,
-  TILEMUL_DEVICE_ERROR,  /* a device is missing or has failed, and nothing else was allowed to do its work */
-  TILEMUL_HARDWARE_FAULT /* a verified product could not be repaired; those tiles of its output now hold NaN */
+  TILEMUL_DEVICE_ERROR,       /* a device is missing or has failed, and nothing else was allowed to do its work */
+  TILEMUL_HARDWARE_FAULT,     /* a verified product could not be repaired; those tiles of its output now hold NaN */
+  TILEMUL_COMMUNICATION_ERROR /* MPI returned an error; the output is then undefined */
 } tilemul_status;
 
 /* A complex element is two reals, the real part first. Element e of a 4-bit type is in byte floor(e / 2): in its low

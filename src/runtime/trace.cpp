@@ -37,6 +37,8 @@ CallTable* attach_table() {
   return table;
 }
 
+constinit thread_local bool inside_outer_call = false;
+
 CallTable* table() { return Once<attach_table>::get(); }
 
 // At load, so that a report can tell a program that never calls from one that never loaded us.
@@ -84,11 +86,19 @@ void log(const CallShape& shape, std::int64_t nanoseconds, std::uint64_t flops) 
 
 bool is_traced() { return settings().verbose || table() != nullptr; }
 
+std::int64_t tilemul_private_trace(const TracedCall* call, std::int64_t start) {
+  if (!tracing()) return 0;
+  inside_outer_call = call == nullptr;
+  if (call != nullptr) Trace::record(*call, start);
+  return Trace::now();
+}
+
 std::int64_t Trace::now() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
 void Trace::record(const TracedCall& call, std::int64_t start) {
+  if (inside_outer_call) return;
   const std::int64_t nanoseconds = std::max<std::int64_t>(now() - start, 1);
   const std::uint64_t terms = std::uint64_t{1} * call.m * call.n * call.k * call.batch;
   const std::uint64_t flops = terms * call.halves * (is_complex(call.type) ? 4 : 1);

@@ -24,6 +24,11 @@ struct TracedCall {
   Index batch;
 };
 
+/// For libtilemul_mpi alone. Without a call, stops recording this thread's, and returns the time. With one, records it
+/// as lasting since `start`, and resumes.
+extern "C" [[gnu::visibility("default")]] std::int64_t tilemul_private_trace(const TracedCall* call,
+                                                                             std::int64_t start);
+
 /// Records a call as lasting for this object's life. Made without one, it does nothing.
 class Trace {
  public:
@@ -36,6 +41,8 @@ class Trace {
   }
 
  private:
+  friend std::int64_t tilemul_private_trace(const TracedCall* call, std::int64_t start);
+
   static std::int64_t now();  // in nanoseconds
   static void record(const TracedCall& call, std::int64_t start);
 

@@ -1,0 +1,26 @@
+// What the library does, once an entry point has described its arguments. Both are collective, and throw a Fault.
+#pragma once
+
+#include "mpi/transfer.hpp"
+#include "runtime/trace.hpp"
+
+namespace tilemul::internal::mpi {
+
+struct Product {
+  Type type{};
+  Scalar alpha{}, beta{};
+  Distributed a{}, b{}, c{};
+  Index memory_bytes = 0;
+  tilemul_options options{sizeof(options)};  // of this rank's own products
+};
+
+/// `product` is looked at only if the verdict is good so far. `call` has the name and flags for reports.
+void multiply(const Team& team, Verdict& verdict, Product product, TracedCall call);
+
+enum class Direction : std::uint8_t { scatter, gather };
+
+/// `whole` counts on the root alone.
+void redistribute(const Team& team, Verdict& verdict, Direction direction, Type type, const Distributed& matrix,
+                  const View& whole, int root);
+
+}  // namespace tilemul::internal::mpi

@@ -1,0 +1,45 @@
+"""Starts mpi_test.cpp, and checks what the library shows to programs."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.mark.parametrize(
+    ("ranks", "tests"),
+    [(7, "Pblas.*:Native.*:Errors.*"), (2, "TwoRanks.*"), pytest.param(2, "Huge.*", marks=pytest.mark.slow)],
+)
+def test_program(mpirun, build, ranks, tests):
+    done = mpirun(ranks, build / "tests" / "mpi" / "mpi_tests", "--gtest_color=no", f"--gtest_filter={tests}")
+    assert len(re.findall(r"PASSED  \] [1-9]", done.stdout)) == ranks
+
+
+def test_exports_only_its_own_names_and_brings_no_cxx_library(build, shell):
+    library = build / "lib" / "libtilemul_mpi.so"
+    exported = {line.split()[-1] for line in shell("nm", "-D", "--defined-only", library).stdout.splitlines()}
+    api = re.findall(r"^(?!static)\w.* (tilemul_mpi_\w+)\(", (ROOT / "include/tilemul/mpi.h").read_text(), re.MULTILINE)
+    assert exported == {*api, "psgemm_", "pdgemm_", "pcgemm_", "pzgemm_"}
+    assert "libstdc++" not in shell("readelf", "-d", library).stdout
+    assert "libmpi" not in shell("ldd", build / "bin" / "tilemul").stdout
+
+
+def test_the_manuals_example_builds_against_an_installation_and_runs(mpirun, build, shell, tmp_path):
+    manual = (ROOT / "docs" / "clusters.md").read_text()
+    (tmp_path / "gram.cpp").write_text(re.search(r"```cpp\n(.*?)```", manual, re.DOTALL)[1])
+    rules = re.search(r"```cmake\n(.*?)```", manual, re.DOTALL)[1]
+    (tmp_path / "CMakeLists.txt").write_text(f"cmake_minimum_required(VERSION 3.22)\nproject(gram CXX)\n{rules}")
+    for component in ("runtime", "development", "mpi"):
+        shell("cmake", "--install", build, "--prefix", tmp_path / "prefix", "--component", component)
+    shell("cmake", "-GNinja", "-S", tmp_path, "-B", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={tmp_path / 'prefix'}")
+    shell("cmake", "--build", tmp_path / "build")
+    assert mpirun(3, tmp_path / "build" / "gram").stdout == "600000\n"
+    assert "libtilemul_mpi.so.0 => /" in shell("ldd", tmp_path / "prefix/lib/tilemul/mpi-multiply").stdout
+
+
+def test_the_race_runs_against_openblas(mpirun, build):
+    output = mpirun(2, build / "bin" / "race_scalapack", 1, 128, 128, 2048).stdout
+    assert re.search(r"against \S*libscalapack\S* over \S*openblas", output)
+    assert "native, one slab a rank" in output
