@@ -49,9 +49,7 @@ struct Move {
     const double own = real(needs.panel) / spread(home.rows, work.rows) / spread(home.columns, work.columns);
     const double peers = holders(home.rows, work.rows, step_rows) * holders(home.columns, work.columns, step_columns);
     const double levels = std::bit_width(unsigned(work.copies.parts)) - 1;  // of the tree down which a message goes
-    const double relayed = std::max(levels - 1, 0.0) * 2 * real(needs.panel) / peers;
-    const double elements =
-        std::max(real(needs.panel), real(needs.held) * std::min(work.copies.parts, 2)) - own + relayed;
+    const double elements = std::max(real(needs.panel), real(needs.held) * std::min(work.copies.parts, 2)) - own;
     return elements * real(element) / rates.network + (2 * peers + levels) * rates.latency;
   }
 };

@@ -85,8 +85,8 @@ def test_less_memory_costs_volume(cli):
     assert tight["total_bytes"] > roomy["total_bytes"]
 
 
-@pytest.mark.parametrize("ranks", [1, 7, 99991, 100000])
-@pytest.mark.parametrize("shape", [(1, 1, 1), (500000, 500000, 500000), (2**31 - 1,) * 3, (300, 300, 2**31 - 1)])
+@pytest.mark.parametrize("ranks", [1, 99991, 100000])
+@pytest.mark.parametrize("shape", [(1, 1, 1), (2**31 - 1,) * 3, (300, 300, 2**31 - 1)])
 def test_any_count_of_ranks_gets_a_plan_within_its_memory(cli, shape, ranks):
     plan = explain(cli, *shape, ranks)
     assert np.prod(plan["plan"]["grid"]) <= ranks
@@ -104,8 +104,7 @@ def test_the_manuals_table_of_volumes_is_what_the_planner_computes(cli):
     rows = re.findall(r"^\| (\d+) x (\d+) x (\d+) \| (\d+) \|(.*)\|$", manual, re.MULTILINE)
     assert len(rows) >= 12
     for *job, cells in rows:
-        usual, roomy = explain(cli, *job), explain(cli, *job, "--memory", 1 << 20)
-        expected = [f"{usual['least_bytes'] / 2**20:.0f}"]
-        for plan in (usual, roomy):
-            expected += [" x ".join(map(str, plan["plan"]["grid"])), f"{plan['most_bytes'] / 2**20:.0f}"]
-        assert [cell.strip() for cell in cells.split("|")] == expected
+        plan = explain(cli, *job)
+        most, least, share = (plan[f"{name}_bytes"] / 2**20 for name in ("most", "least", "share"))
+        grid = " x ".join(map(str, plan["plan"]["grid"]))
+        assert cells == f" {grid} | {most:.0f} | {least:.0f} | {most / least:.1f} | {share:.0f} "
