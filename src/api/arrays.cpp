@@ -53,12 +53,16 @@ Array check_matrix(Checker& check, const char* name, const tilemul_matrix* matri
           static_cast<std::int32_t>(zero_point)};
 }
 
-Array check_shaped(Checker& check, const char* name, const tilemul_matrix* matrix, const Types& types, Index rows,
-                   Index columns, Use use) {
-  const Array array = check_matrix(check, name, matrix, types, use);
+Array check_size(Checker& check, const char* name, const Array& array, Index rows, Index columns) {
   check.require(array.rows.size == rows && array.columns.size == columns,
                 "%s is %" PRId64 " x %" PRId64 ", but must be %" PRId64 " x %" PRId64, name, array.rows.size,
                 array.columns.size, rows, columns);
+  return array;
+}
+
+Array check_shaped(Checker& check, const char* name, const tilemul_matrix* matrix, const Types& types, Index rows,
+                   Index columns, Use use) {
+  const Array array = check_size(check, name, check_matrix(check, name, matrix, types, use), rows, columns);
   check.data(name, array.data, !array.empty());
   return array;
 }

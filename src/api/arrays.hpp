@@ -51,6 +51,8 @@ Array check_matrix(Checker& check, const char* name, const tilemul_matrix* matri
                    Use use = Use::read);
 Array check_tensor(Checker& check, const char* name, const tilemul_tensor* tensor, Use use = Use::read);
 
+Array check_size(Checker& check, const char* name, const Array& array, Index rows, Index columns);
+
 /// A matrix whose data is always touched, and whose shape follows from other arguments.
 Array check_shaped(Checker& check, const char* name, const tilemul_matrix* matrix, const Types& types, Index rows,
                    Index columns, Use use = Use::read);

@@ -3,7 +3,6 @@
 #include <cinttypes>
 
 #include "api/devices.hpp"
-#include "api/overlap.hpp"
 #include "device/buffer.hpp"
 #include "tilemul/device.h"
 
@@ -42,11 +41,9 @@ tilemul_status transfer(bool writes, tilemul_buffer* handle, Index row, Index co
 }
 
 /// Points an operand at its buffer, if it has one.
-void locate(Checker& check, const char* name, const tilemul_matrix* given, device::Operand& operand, bool touched) {
+void locate(Checker& check, const char* name, const tilemul_matrix* given, device::Operand& operand) {
   const tilemul_matrix matrix = upgraded(given);
-  if (given == nullptr || !check.ok()) return;
-  if (matrix.buffer == nullptr) return check.data(name, matrix.data, touched);
-  Buffer* const buffer = usable(check, matrix.buffer);
+  Buffer* const buffer = matrix.buffer != nullptr ? usable(check, matrix.buffer) : nullptr;
   if (buffer == nullptr) return;
   const std::array whole{buffer->rows, buffer->columns, buffer->pitch / buffer->element, Index{1}};
   check.require(operand.type == buffer->type && matrix.data == nullptr &&
@@ -95,32 +92,19 @@ tilemul_status tilemul_buffer_gemm(const void* alpha, const tilemul_matrix* a, c
                                    const void* beta, const tilemul_matrix* c, const tilemul_epilogue* epilogue,
                                    const tilemul_options* options) {
   Checker check("buffer_gemm");
-  device::Product product = check_product(check, 1, alpha, a, b, beta, c, epilogue, options);
+  device::Product product = check_product(check, alpha, a, b, beta, c, epilogue, options);
   if (!check.ok()) return TILEMUL_INVALID_ARGUMENT;
-  const auto [m, n, k] = std::array{product.m, product.n, product.k};
-  const bool writes = m > 0 && n > 0;
-  locate(check, "C", c, product.c, writes);
-
-  std::optional<SafeInput> copies[4];
-  int copied = 0;
-  Error error;
-  const auto take = [&](const char* name, const tilemul_matrix* given, device::Operand& input, Index rows,
-                        Index columns) {
-    const bool read = writes && rows > 0 && columns > 0;
-    locate(check, name, given, input, read);
-    if (!check.ok() || !read || !input.type || (&input == &product.residual && product.adds_to_itself())) return;
+  locate(check, "A", a, product.a);
+  locate(check, "B", b, product.b);
+  locate(check, "C", c, product.c);
+  locate(check, "bias", upgraded(epilogue).bias, product.bias);
+  locate(check, "residual", upgraded(epilogue).residual, product.residual);
+  check.data("C", product.c.view.data, !product.whole().empty());
+  product.for_each_input([&](const char* name, const device::Operand& input, Index, Index) {
+    check.data(name, input.view.data, true);
     check.require(input.buffer == nullptr || input.buffer != product.c.buffer, "%s and C are the same buffer", name);
-    if (input.buffer != nullptr || product.c.buffer != nullptr) return;
-    const SafeInput& safe = copies[copied++].emplace(Operand{input.view, rows, columns}, input.element(),
-                                                     Operand{product.c.view, m, n}, product.c.element(), 1);
-    input.view.data = safe.data();
-    if (!safe.ok()) error.set(TILEMUL_OUT_OF_MEMORY, "no memory to copy an input that the output overlaps");
-  };
-  take("A", a, product.a, m, k);
-  take("B", b, product.b, k, n);
-  take("the bias", upgraded(epilogue).bias, product.bias, 1, n);
-  take("the residual", upgraded(epilogue).residual, product.residual, m, n);
-  const device::Route route = check.route(options, product.is_plain() && !product.uses_buffers());
-  if (check.ok() && error.ok()) device::multiply(product, route, error);
-  return status_of(check, error);
+  });
+  const device::Route route =
+      check.route(options, product.is_plain() && product.is_portable() && !product.uses_buffers());
+  return check.ok() ? multiply_apart(check, product, route) : TILEMUL_INVALID_ARGUMENT;
 }

@@ -23,14 +23,69 @@ tilemul_status divert(const Checker& check, const Gemm& gemm, const Problem& pro
   return status_of(check, error);
 }
 
-device::Product check_product(Checker& check, Index count, const void* alpha, const tilemul_matrix* a,
-                              const tilemul_matrix* b, const void* beta, const tilemul_matrix* c,
-                              const tilemul_epilogue* epilogue, const tilemul_options* options) {
-  check.require(epilogue == nullptr, "an epilogue needs float32 sums");
+device::Product product_of(const NarrowGemm& gemm) {
+  const auto operand = [](const Array& array) -> device::Operand {
+    if (array.lines.size == 0) return {};
+    const Index element = traits(array.type).bits / 8;
+    return {array.type,
+            {array.data, array.rows.stride * element, array.columns.stride * element},
+            {array.images.stride * element},
+            array.zero_point};
+  };
+  const auto& [a, b, c, bias, residual, layer] = gemm;
+  const bool applies = layer.arithmetic == Arithmetic::portable ||
+                       (layer.arithmetic == Arithmetic::tf32 && a.type == Type::float32 && b.type == Type::float32);
+  device::Product product{c.rows.size,
+                          c.columns.size,
+                          layer.alpha != 0 ? layer.depth : 0,
+                          layer.items,
+                          {layer.alpha, 0},
+                          {layer.beta, 0},
+                          operand(a),
+                          operand(b),
+                          operand(c),
+                          operand(bias),
+                          operand(residual),
+                          layer.activation,
+                          applies ? layer.arithmetic : Arithmetic::native,
+                          layer.threads};
+  product.bias.view.row_stride = 0;
+  return product;
+}
+
+tilemul_status multiply_apart(const Checker& check, device::Product product, const device::Route& route) {
+  const device::Operand& c = product.c;
+  std::optional<SafeInput> copies[4];
+  std::optional<SafeInput>* copy = copies;
+  device::Error error;
+  product.for_each_input([&](const char*, device::Operand& input, Index rows, Index columns) {
+    if (input.buffer != nullptr || c.buffer != nullptr) return;
+    const SafeInput& safe =
+        (copy++)->emplace(Operand{input.view, rows, columns, input.batch.stride}, input.element(),
+                          Operand{c.view, product.m, product.n, c.batch.stride}, c.element(), product.count);
+    input.view.data = safe.data();
+    if (!safe.ok()) error.set(TILEMUL_OUT_OF_MEMORY, "no memory to copy an input that the output overlaps");
+  });
+  if (error.ok()) device::multiply(product, route, error);
+  return status_of(check, error);
+}
+
+device::Product check_product(Checker& check, const void* alpha, const tilemul_matrix* a, const tilemul_matrix* b,
+                              const void* beta, const tilemul_matrix* c, const tilemul_epilogue* epilogue,
+                              const tilemul_options* options) {
+  const tilemul_epilogue parts = upgraded(epilogue);
+  const bool is_blank =
+      epilogue == nullptr || (epilogue->size >= sizeof(parts) && parts.activation == TILEMUL_IDENTITY &&
+                              parts.bias == nullptr && parts.residual == nullptr);
+  if (has_narrow_type(a, b, c) || !is_blank) {
+    const device::Product product = product_of(check_narrow_gemm(check, alpha, a, b, beta, c, epilogue, options));
+    check.require(product.a.element() > 0 && product.b.element() > 0, "A and B must have a byte or more to an element");
+    return product;
+  }
   Gemm gemm = check_gemm(check, alpha, a, b, beta, c, options);
   check.require(!gemm.problem.structured(), "A, B and C must be general views");
   gemm.tf32 = check.ok() && upgraded(options).arithmetic == TILEMUL_TF32 && check.type() == Type::float32;
-  return product_of(gemm, gemm.problem, count);
+  return product_of(gemm, gemm.problem, check.count());
 }
 
 }  // namespace tilemul::internal::api
@@ -199,26 +254,26 @@ tilemul_status tilemul_stream_gemm(tilemul_stream* stream, int64_t count, const 
                                    const tilemul_matrix* b, const void* beta, const tilemul_matrix* c,
                                    const tilemul_epilogue* epilogue, const tilemul_options* options) {
   Checker check("stream_gemm", count);
-  const device::Product product = check_product(check, count, alpha, a, b, beta, c, epilogue, options);
+  device::Product product = check_product(check, alpha, a, b, beta, c, epilogue, options);
   check.route(options, false);
   const bool empty = product.whole().empty();
-  tilemul_plugin_product raw = product.scalars();
-  const auto pass = [&](const char* name, const device::Operand& matrix, Index rows, Index columns,
-                        tilemul_plugin_matrix& target) {
-    if (!check.ok() || stream == nullptr || empty || !matrix.type) return;
-    target = matrix.in(rows * columns > 0 ? matrix.view.data : nullptr, 0);
-    if (rows * columns == 0) return;
-    check.data(name, matrix.view.data, true);
-    if (&matrix != &product.c && !(&matrix == &product.residual && product.adds_to_itself()))
-      check.require(!overlaps(*stream->device, product, matrix, rows, columns), "C overlaps %s", name);
-  };
-  pass("C", product.c, product.m, product.n, raw.c);
-  pass("A", product.a, product.m, product.k, raw.a);
-  pass("B", product.b, product.k, product.n, raw.b);
-  pass("the bias", product.bias, product.m, product.n, raw.bias);
-  pass("the residual", product.residual, product.m, product.n, raw.residual);
+  check.data("C", product.c.view.data, !empty);
+  if (check.ok() && stream != nullptr)
+    product.for_each_input([&](const char* name, const device::Operand& input, Index rows, Index columns) {
+      check.data(name, input.view.data, true);
+      check.require(!overlaps(*stream->device, product, input, rows, columns), "C overlaps %s", name);
+    });
   return with(check, "stream", stream, [&](Error& error) {
-    if (!empty && device::admit(*stream->device, product, error)) stream->gemm(raw, error);
+    if (!device::admit(*stream->device, product, error) || empty) return;
+    tilemul_plugin_product raw = product.scalars();
+    const auto pass = [](const device::Operand& operand, tilemul_plugin_matrix& target) {
+      if (operand.type) target = operand.in(operand.view.data, 0);
+    };
+    if (product.k > 0) pass(product.a, raw.a), pass(product.b, raw.b);
+    pass(product.c, raw.c);
+    pass(product.bias, raw.bias);
+    pass(product.residual, raw.residual);
+    stream->gemm(raw, error);
   });
 }
 

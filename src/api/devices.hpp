@@ -1,9 +1,8 @@
 // Where the C API meets the device runtime.
 #pragma once
 
-#include "api/check.hpp"
+#include "api/layers.hpp"
 #include "device/product.hpp"
-#include "tilemul/inference.h"
 
 namespace tilemul::internal::api {
 
@@ -15,10 +14,14 @@ inline tilemul_status status_of(const Checker& check, const device::Error& error
 
 /// `problem` is that of `gemm`, with the data pointers to use.
 device::Product product_of(const Gemm& gemm, const Problem& problem, Index count);
+device::Product product_of(const NarrowGemm& gemm);
+
+/// Copies the inputs in host memory that C overlaps, and multiplies.
+tilemul_status multiply_apart(const Checker& check, device::Product product, const device::Route& route);
 
 /// The arguments of a product of any types, with an epilogue, but for their data pointers and buffers.
-device::Product check_product(Checker& check, Index count, const void* alpha, const tilemul_matrix* a,
-                              const tilemul_matrix* b, const void* beta, const tilemul_matrix* c,
-                              const tilemul_epilogue* epilogue, const tilemul_options* options);
+device::Product check_product(Checker& check, const void* alpha, const tilemul_matrix* a, const tilemul_matrix* b,
+                              const void* beta, const tilemul_matrix* c, const tilemul_epilogue* epilogue,
+                              const tilemul_options* options);
 
 }  // namespace tilemul::internal::api

@@ -6,6 +6,7 @@
 #include <new>
 
 #include "api/arrays.hpp"
+#include "api/devices.hpp"
 #include "api/weights.hpp"
 #include "ops/patches.hpp"
 #include "runtime/trace.hpp"
@@ -27,10 +28,30 @@ void read_options(Checker& check, const tilemul_options* options, Layer& layer) 
   layer.arithmetic = static_cast<Arithmetic>(arithmetic);
 }
 
-Array read_bias_and_activation(Checker& check, const tilemul_matrix* bias, int activation, Layer& layer) {
+tilemul_epilogue read_epilogue(Checker& check, const tilemul_epilogue* epilogue, const char* name, Type output) {
+  const tilemul_epilogue parts =
+      upgraded(epilogue != nullptr && check.sized("epilogue", epilogue) ? epilogue : nullptr);
+  check.require(!is_integer(output) ||
+                    (parts.bias == nullptr && parts.activation == TILEMUL_IDENTITY && parts.residual == nullptr),
+                "%s is int32, which takes no epilogue", name);
+  return parts;
+}
+
+/// Packed weights are in the CPU's order, so the environment's choice of devices and verification passes them by.
+void require_cpu(Checker& check, const tilemul_options* options) {
+  const bool diverted = check.route(options, false).diverts();
+  check.require(!diverted || upgraded(options).device == nullptr || std::strcmp(options->device, "auto") == 0,
+                "packed weights are for the CPU; for a device, use tilemul_buffer_gemm");
+}
+
+void read_activation(Checker& check, int activation, Layer& layer) {
   check.require(activation >= TILEMUL_IDENTITY && activation <= TILEMUL_SILU, "activation is %d, which is unknown",
                 activation);
   layer.activation = static_cast<Activation>(activation);
+}
+
+Array read_bias_and_activation(Checker& check, const tilemul_matrix* bias, int activation, Layer& layer) {
+  read_activation(check, activation, layer);
   if (bias == nullptr) return {};
   const Array array = check_shaped(check, "bias", bias, floats, 1, layer.items * layer.outputs);
   layer.bias = array.in_groups(layer.outputs);
@@ -116,8 +137,9 @@ void require_output_shape(Checker& check, const char* name, const Array& array, 
 
 }  // namespace
 
-tilemul_status narrow_gemm(Checker& check, const void* alpha, const tilemul_matrix* a, const tilemul_matrix* b,
-                           const void* beta, const tilemul_matrix* c, const tilemul_options* options) {
+NarrowGemm check_narrow_gemm(Checker& check, const void* alpha, const tilemul_matrix* a, const tilemul_matrix* b,
+                             const void* beta, const tilemul_matrix* c, const tilemul_epilogue* epilogue,
+                             const tilemul_options* options) {
   const Array out = check_matrix(check, "C", c, outputs, Use::written);
   const Array left = check_matrix(check, "A", a, is_integer(out.type) ? integers : floats);
   const Array right = check_matrix(check, "B", b, is_integer(out.type) ? integers : floats);
@@ -131,7 +153,21 @@ tilemul_status narrow_gemm(Checker& check, const void* alpha, const tilemul_matr
   Layer layer =
       layer_of(check.count(), m, n, k, factor, left.batch(), right.batch(), scalar("beta", beta), out.batch());
   read_options(check, options, layer);
-  const bool reads = !out.empty() && k > 0 && factor != 0;
+  const tilemul_epilogue parts = read_epilogue(check, epilogue, "C", out.type);
+  read_activation(check, parts.activation, layer);
+  const auto addend = [&](const char* name, const tilemul_matrix* matrix, Index rows) {
+    return matrix != nullptr ? check_size(check, name, check_matrix(check, name, matrix, floats), rows, n) : Array{};
+  };
+  return {left, right, out, addend("bias", parts.bias, 1), addend("residual", parts.residual, m), layer};
+}
+
+tilemul_status narrow_gemm(Checker& check, const void* alpha, const tilemul_matrix* a, const tilemul_matrix* b,
+                           const void* beta, const tilemul_matrix* c, const tilemul_options* options) {
+  const NarrowGemm gemm = check_narrow_gemm(check, alpha, a, b, beta, c, nullptr, options);
+  const auto& [left, right, out, bias, residual, layer] = gemm;
+  const Index m = out.rows.size, n = out.columns.size, k = left.columns.size;
+  const device::Route route = check.route(options, false);
+  const bool reads = !out.empty() && k > 0 && layer.alpha != 0;
   check.data("A", left.data, reads);
   check.data("B", right.data, reads);
   check.data("C", out.data, !out.empty());
@@ -140,6 +176,11 @@ tilemul_status narrow_gemm(Checker& check, const void* alpha, const tilemul_matr
     return std::abs(array.rows.stride) <= std::abs(array.columns.stride) ? 'N' : 'T';
   };
   const Trace traced = trace(check, m, n, k, check.count(), {flag(left), flag(right)});
+  if (route.diverts()) {
+    const device::Product product = product_of(gemm);
+    if (product.a.element() > 0 && product.b.element() > 0) return multiply_apart(check, product, route);
+    if (device::Error error; !device::is_open(product, route, error)) return status_of(check, error);
+  }
   return reads ? run(check, layer, out, {left, right}) : run(check, layer, out, {});
 }
 
@@ -162,19 +203,15 @@ tilemul_status tilemul_linear(const tilemul_matrix* x, const tilemul_weights* we
   check.require(!is_integer(in.type) || (is_integer(weights->type) && weights->groups() == 1),
                 "X is %s, which needs integer weights in one group", traits(in.type).name);
   const Array out = check_shaped(check, "Y", y, outputs, in.rows.size, layer.outputs, Use::written);
-  const tilemul_epilogue parts =
-      upgraded(epilogue != nullptr && check.sized("epilogue", epilogue) ? epilogue : nullptr);
+  const tilemul_epilogue parts = read_epilogue(check, epilogue, "Y", out.type);
   const Array bias = read_bias_and_activation(check, parts.bias, parts.activation, layer);
   const Array residual = parts.residual == nullptr
                              ? Array{}
                              : check_shaped(check, "residual", parts.residual, floats, in.rows.size, layer.outputs);
-  if (is_integer(out.type)) {
-    check.require(is_integer(in.type) && !weights->scaled,
-                  "Y is int32, which needs an X of integers and weights without scales");
-    check.require(parts.bias == nullptr && parts.activation == TILEMUL_IDENTITY && parts.residual == nullptr,
-                  "Y is int32, which takes no epilogue");
-  }
+  check.require(!is_integer(out.type) || (is_integer(in.type) && !weights->scaled),
+                "Y is int32, which needs an X of integers and weights without scales");
   read_options(check, options, layer);
+  require_cpu(check, options);
   layer.set_rows(in.rows.size);
   layer.x = in.batch();
   layer.y = out.batch();
@@ -202,6 +239,7 @@ tilemul_status tilemul_conv2d(const tilemul_tensor* x, const tilemul_weights* fi
   const Array residual = parts.residual == nullptr ? Array{} : check_tensor(check, "residual", parts.residual);
   if (parts.residual != nullptr) require_output_shape(check, "residual", residual, in.images.size, layer);
   read_options(check, options, layer);
+  require_cpu(check, options);
   layer.rows = out.images.size * out.lines.size * out.rows.size;
   layer.x = in.in_groups(channels);
   layer.y = out.in_groups(layer.outputs);

@@ -1,7 +1,7 @@
 // The C API's calls that become a Layer.
 #pragma once
 
-#include "api/check.hpp"
+#include "api/arrays.hpp"
 
 namespace tilemul::internal::api {
 
@@ -12,6 +12,16 @@ inline bool has_narrow_type(const tilemul_matrix* a, const tilemul_matrix* b, co
   };
   return narrow(a) || narrow(b) || narrow(c);
 }
+
+/// The arguments of a gemm that has narrow types or an epilogue, checked but for their data pointers. The layer has the
+/// activation, but neither the bias nor the residual.
+struct NarrowGemm {
+  Array a, b, c, bias, residual;
+  Layer layer;
+};
+NarrowGemm check_narrow_gemm(Checker& check, const void* alpha, const tilemul_matrix* a, const tilemul_matrix* b,
+                             const void* beta, const tilemul_matrix* c, const tilemul_epilogue* epilogue,
+                             const tilemul_options* options);
 
 tilemul_status narrow_gemm(Checker& check, const void* alpha, const tilemul_matrix* a, const tilemul_matrix* b,
                            const void* beta, const tilemul_matrix* c, const tilemul_options* options);

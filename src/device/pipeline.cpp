@@ -67,7 +67,7 @@ bool Pipeline::reserve(bool shared) {
   tile_ = {1, even_piece(m, edge, tile_edge), even_piece(n, edge, tile_edge)};
   tile_ = {1, std::min(m, tile_.rows), std::min(n, tile_.columns)};
   const Index side = std::max(tile_.rows, tile_.columns);
-  depth_ = resident || !product_.is_plain() ? k : std::min(k, round_down(block_elements / side, run_length));
+  depth_ = resident || !cuts_depth_ ? k : std::min(k, round_down(block_elements / side, run_length));
   tile_.items = std::clamp<Index>(block_elements / side / std::max(depth_, std::min(m, n)), 1, product_.count);
 
   const Index others = device_.held - space_.bytes;
@@ -129,7 +129,7 @@ bool Pipeline::shrink() {
   Index& side = tile_.rows > tile_.columns ? tile_.rows : tile_.columns;
   if (tile_.items > 1) {
     tile_.items /= 2;
-  } else if (product_.is_plain() && depth_ > run_length && depth_ > side / 2) {
+  } else if (cuts_depth_ && depth_ > run_length && depth_ > side / 2) {
     depth_ = halved(depth_, run_length);
   } else if (side > tile_edge) {
     side = halved(side, tile_edge);

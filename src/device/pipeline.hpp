@@ -67,6 +67,7 @@ class Pipeline {
   Device::Workspace& space_;
   const Product& product_;
   Error& error_;
+  const bool cuts_depth_ = product_.is_plain() && product_.is_portable();
   Port a_, b_, c_, bias_, residual_;
   Shape tile_{};
   Index depth_ = 0, pinned_bytes_ = 0;

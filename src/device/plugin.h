@@ -59,7 +59,7 @@ typedef struct tilemul_plugin_product {
   int64_t m, n, k, count;
   double alpha[2], beta[2]; /* real and imaginary parts, exact in the accumulator's type */
   tilemul_plugin_matrix a, b, c;
-  tilemul_plugin_matrix bias, residual; /* m x n, with strides of 0 to broadcast; absent if `memory` is null */
+  tilemul_plugin_matrix bias, residual; /* m x n, but all rows of the bias are the first; absent if `memory` is null */
   int32_t activation;                   /* a tilemul_activation */
   int32_t arithmetic;                   /* a tilemul_arithmetic */
 } tilemul_plugin_product;

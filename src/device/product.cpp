@@ -29,6 +29,27 @@ void multiply_plain(const Product& product, const Box& box) {
   }
 }
 
+void multiply_as_layer(const Product& product, const Box& box) {
+  const auto [items, rows, columns] = box;
+  const auto images = [](const Operand& operand, const Box& part) {
+    if (!operand.type) return Images{};
+    const tilemul_plugin_matrix whole = operand.in(nullptr, 0);
+    const Index origin = part.items.begin * whole.batch_stride + part.rows.begin * whole.row_stride +
+                         part.columns.begin * whole.column_stride;
+    return Images{{*operand.type, operand.view.data, whole.row_stride, whole.column_stride, origin, operand.zero_point},
+                  whole.batch_stride};
+  };
+  Layer layer = layer_of(items.size(), rows.size(), columns.size(), product.k, product.alpha.re,
+                         images(product.a, {items, rows, {}}), images(product.b, {items, {}, columns}), product.beta.re,
+                         images(product.c, box), product.bias.type || product.residual.type);
+  layer.bias = images(product.bias, box);
+  layer.residual = images(product.residual, box);
+  layer.activation = product.activation;
+  layer.arithmetic = product.arithmetic;
+  layer.threads = product.threads;
+  multiply(layer);
+}
+
 void copy_lines(Index element, const View& from, const View& to, Index rows, Range columns) {
   if (from.row_stride == element && to.row_stride == element) {
     for (Index j = columns.begin; j < columns.end; ++j) std::memcpy(to.at(0, j), from.at(0, j), rows * element);
@@ -77,7 +98,7 @@ bool Product::adds_to_itself() const {
 
 bool Product::is_plain() const {
   return !is_narrow(*c.type) && a.type == c.type && b.type == c.type && !bias.type && !residual.type &&
-         activation == Activation::identity && arithmetic != Arithmetic::tf32;
+         activation == Activation::identity;
 }
 
 bool Product::is_portable() const {
@@ -125,7 +146,7 @@ bool multiply_on_cpu(const Product& product, const Box& box, Error& error) {
         product.bias.fetch(box, error) && product.residual.fetch(box, error) &&
         (product.beta.is(0) || product.c.fetch(box, error))))
     return false;
-  multiply_plain(product, box);
+  (product.is_plain() ? multiply_plain : multiply_as_layer)(product, box);
   if (product.c.buffer != nullptr) product.c.buffer->claim(nullptr, product.c.from(box), rows.size(), columns.size());
   return true;
 }

@@ -63,6 +63,15 @@ struct Product {
   /// Whether the residual is C, element for element.
   bool adds_to_itself() const;
 
+  /// Calls `visit(name, operand, rows, columns)` for each operand that is read, but for C.
+  template <class Visit>
+  void for_each_input(const Visit& visit) {
+    if (whole().empty()) return;
+    if (k > 0) visit("A", a, m, k), visit("B", b, k, n);
+    if (bias.type) visit("bias", bias, 1, n);
+    if (residual.type && !adds_to_itself()) visit("residual", residual, m, n);
+  }
+
   /// Whether C holds all that the next run needs, so that k may be cut between runs.
   bool is_plain() const;
 

@@ -52,7 +52,7 @@ bool multiply(const Product& product, const Route& route, Findings& found, Error
   bool committed = false;
   if (!choose(product, route.devices, places, named, error)) return false;
   if (product.whole().empty()) return true;
-  if (route.verify && product.k > 0 && product.is_plain() && !product.uses_buffers())
+  if (route.verify && product.k > 0 && product.is_plain() && product.is_portable() && !product.uses_buffers())
     return multiply_verified(product, places, named, found, error);
   return share(product, product.whole(), places, named, committed, error);
 }

@@ -136,7 +136,7 @@ struct Part {
 void multiply(const Layer& layer) {
   if (layer.items == 0 || layer.rows == 0 || layer.outputs == 0) return;
   const Method method = method_of(layer);
-  if (method.stage_depth == 0 && layer.beta == 1) return;
+  if (method.stage_depth == 0 && layer.beta == 1 && !layer.has_epilogue()) return;
   const Cutting cutting = cut(layer, method, caches(), thread_limit(layer.threads));
   Workspace measured{};
   const Index bytes = lay_out(layer, method, cutting.blocks, nullptr, measured);
@@ -150,13 +150,13 @@ void multiply(const Layer& layer) {
 }
 
 Layer layer_of(Index count, Index m, Index n, Index k, double alpha, const Images& a, const Images& b, double beta,
-               const Images& c) {
+               const Images& c, bool upright) {
   // Lanes run along C's contiguous side, unless that would leave too many of them empty.
   const auto waste = [](Index size) {
     return static_cast<double>(round_up(size, sliver_outputs)) / static_cast<double>(std::max<Index>(size, 1));
   };
   const bool by_rows = std::abs(c.pixels.column_stride) <= std::abs(c.pixels.row_stride);
-  const bool plain = by_rows ? waste(n) <= 1.25 * waste(m) : 1.25 * waste(n) < waste(m);
+  const bool plain = upright || (by_rows ? waste(n) <= 1.25 * waste(m) : 1.25 * waste(n) < waste(m));
   const auto transposed = [](const Images& matrix) { return Images{matrix.pixels.transposed(), matrix.item_stride}; };
   Layer layer;
   layer.items = count;

@@ -57,6 +57,8 @@ struct Layer {
   Arithmetic arithmetic = Arithmetic::native;
   int threads = 0;
 
+  bool has_epilogue() const { return bias.given() || activation != Activation::identity || residual.given(); }
+
   /// For plain matrices, as an X of so many rows.
   void set_rows(Index count) { rows = across.inputs = across.outputs = count; }
 };
@@ -64,8 +66,9 @@ struct Layer {
 /// Y overlaps nothing else, except that C or the residual may be Y itself. Cannot fail.
 void multiply(const Layer& layer);
 
-/// C (m x n) = alpha A (m x k) B + beta C, with the matrices of a batch an item stride apart.
+/// C (m x n) = alpha A (m x k) B + beta C, with the matrices of a batch an item stride apart. Unless `upright`,
+/// the layer may be that of C' = B' A'.
 Layer layer_of(Index count, Index m, Index n, Index k, double alpha, const Images& a, const Images& b, double beta,
-               const Images& c);
+               const Images& c, bool upright = false);
 
 }  // namespace tilemul::internal

@@ -58,9 +58,9 @@ void LayerBlock::finish(Range some, Values sums) const {
   const NarrowKernels& kernels = narrow_kernels();
   if (method.integer() && !method.grouped) settle(*this, some, sums);
   const bool combines = method.kernel != nullptr && (!method.integer() || layer.alpha != 1 || layer.beta != 0);
-  const bool has_epilogue = layer.bias.given() || layer.activation != Activation::identity || layer.residual.given();
+  const bool has_epilogue = layer.has_epilogue();
 
-  // The bias, and some rows of C or of the residual: no layer has both.
+  // The bias, and some rows of C or of the residual, in turn.
   constexpr Index height = 16;
   alignas(line_bytes) Byte bias[piece_outputs * value_bytes], staged[height * piece_outputs * value_bytes];
   const Values others{staged, piece_outputs * value_bytes};
@@ -75,7 +75,7 @@ void LayerBlock::finish(Range some, Values sums) const {
     const Index count = stretch.pixels.size();
     if (combines) {
       if (layer.beta != 0) load_scaled_c(*this, stretch, some, others);
-      if (layer.residual.given()) fill(others, count, piece_outputs);
+      if (layer.beta == 0 && layer.residual.given()) fill(others, count, piece_outputs);
       for (Index i = 0; i < count; ++i)
         kernels.combine(part.at(i), some.size(), layer.y.pixels.type, layer.alpha, others.at(i));
     }

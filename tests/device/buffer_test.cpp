@@ -137,6 +137,65 @@ TEST_F(Buffers, MisuseIsRefused) {
   EXPECT_TRUE(contains(refusal([&] { buffer_gemm(1, View<float>(wider), a.view(), 0, c.view()); }), "its buffer"));
 }
 
+TEST_F(Buffers, AnEpilogueOnNarrowTypesGivesTheBitsOfALinearLayerAnywhere) {
+  Random random = seeded(83);
+  constexpr Index m = 140, n = 200, k = 300;
+  const auto x = random_matrix<BFloat16>(m, k, random), w = random_matrix<BFloat16>(n, k, random);
+  const auto bias = random_matrix<float>(1, n, random);
+  const auto before = random_matrix<Float16>(m, n, random);
+  tilemul_options options = detail::raw({.arithmetic = Arithmetic::portable});
+  const auto epilogue = [](const tilemul_matrix& added, const tilemul_matrix& residual) {
+    return tilemul_epilogue{sizeof(tilemul_epilogue), TILEMUL_GELU, &added, &residual};
+  };
+  Matrix<Float16> expected = before, result(m, n);
+  tilemul_weights* weights = nullptr;
+  ASSERT_EQ(tilemul_pack(&w.view().raw(), nullptr, &options, &weights), TILEMUL_OK);
+  const tilemul_matrix host_bias = bias.view().raw(), y = expected.view().raw();
+  const tilemul_epilogue on_host = epilogue(host_bias, y);
+  ASSERT_EQ(tilemul_linear(&x.view().raw(), weights, &on_host, &y, &options), TILEMUL_OK);
+  options.device = "fake";
+  EXPECT_EQ(tilemul_linear(&x.view().raw(), weights, &on_host, &y, &options), TILEMUL_INVALID_ARGUMENT);
+  tilemul_weights_destroy(weights);
+
+  const float one = 1, zero = 0;
+  for (const Index budget : {0, 300 << 10})
+    for (const char* device : {"cpu", "fake", "fake:0,cpu,fake:1"}) {
+      set_budgets(budget);
+      options.device = device;
+      const Buffer<BFloat16> kept(w.view());
+      const Buffer<float> kept_bias(bias.view());
+      const Buffer<Float16> c(before.view());
+      const tilemul_matrix added = budget == 0 ? kept_bias.view().raw() : host_bias, out = c.view().raw();
+      const tilemul_epilogue parts = epilogue(added, out);
+      ASSERT_EQ(
+          tilemul_buffer_gemm(&one, &x.view().raw(), &kept.view().transposed().raw(), &zero, &out, &parts, &options),
+          TILEMUL_OK)
+          << tilemul_last_error();
+      c.read(result.view());
+      EXPECT_TRUE(same_bits(result, expected)) << device << ' ' << budget;
+    }
+
+  result = before;  // the fake's memory is the host's
+  const Stream stream("fake");
+  const tilemul_matrix out = result.view().raw();
+  const tilemul_epilogue parts = epilogue(host_bias, out);
+  EXPECT_EQ(tilemul_stream_gemm(stream.raw(), 1, &one, &x.view().raw(), &w.view().transposed().raw(), &zero, &out,
+                                &parts, &options),
+            TILEMUL_OK);
+  stream.synchronize();
+  EXPECT_TRUE(same_bits(result, expected));
+}
+
+TEST_F(Buffers, AnEpilogueRunsEvenIfNothingIsMultiplied) {
+  Matrix<float> c(1, 1);
+  c(0, 0) = -3;
+  const float zero = 0, one = 1;
+  const tilemul_epilogue relu{sizeof(relu), TILEMUL_RELU};
+  const tilemul_matrix unread = row_major<float>(nullptr, 1, 1).raw();
+  EXPECT_EQ(tilemul_buffer_gemm(&zero, &unread, &unread, &one, &c.view().raw(), &relu, nullptr), TILEMUL_OK);
+  EXPECT_EQ(c(0, 0), 0);
+}
+
 TEST_F(Streams, WorkRunsInOrderAndEventsJoinStreams) {
   Random random = seeded(78);
   const auto a = random_matrix<float>(2 * side, side, random);

@@ -119,6 +119,45 @@ TEST_F(Sharing, ADeviceWithOtherBitsIsNotAdmitted) {
   EXPECT_EQ(counters(3).tiles, 0);
 }
 
+TEST_F(Sharing, IntegersAreSharedButADevicesOwnArithmeticIsNot) {
+  Random random = seeded(84);
+  constexpr Index n = 150;
+  std::vector<std::uint8_t> bytes(2 * n * n);
+  for (std::uint8_t& byte : bytes) byte = static_cast<std::uint8_t>(random.next());
+  const auto run_as = [&](tilemul_type a_type, tilemul_type b_type, tilemul_type c_type, const Options& options) {
+    std::vector<std::int32_t> c(n * n, 1);
+    tilemul_matrix a = tilemul_strided(a_type, bytes.data(), n, 70, 70, 1);
+    a.zero_point = 5;
+    const tilemul_matrix b = tilemul_strided(b_type, bytes.data(), 70, n, 1, 99);
+    const tilemul_matrix out = tilemul_strided(c_type, c.data(), n, n, 1, n);
+    const std::int32_t scalar = 0x3f800000;  // 1 as a float
+    const tilemul_options raw = detail::raw(options);
+    const Index before[] = {counters(0).tiles, counters(1).tiles};
+    const tilemul_status status = tilemul_gemm(&scalar, &a, &b, &scalar, &out, &raw);
+    return std::tuple(status, counters(0).tiles > before[0], counters(1).tiles > before[1],
+                      status == TILEMUL_OK && c_type == TILEMUL_INT32 ? c : decltype(c)());
+  };
+  const Options all{.device = "cpu,fake:1,fake:0"};
+  const auto exact = std::get<3>(run_as(TILEMUL_UINT8, TILEMUL_INT8, TILEMUL_INT32, {}));
+  const std::vector<std::int32_t> any;
+  EXPECT_EQ(run_as(TILEMUL_UINT8, TILEMUL_INT8, TILEMUL_INT32, all), std::tuple(TILEMUL_OK, true, true, exact));
+  EXPECT_EQ(run_as(TILEMUL_FLOAT16, TILEMUL_FLOAT16, TILEMUL_FLOAT32, all), std::tuple(TILEMUL_OK, false, true, any));
+  EXPECT_EQ(run_as(TILEMUL_UINT8, TILEMUL_INT4, TILEMUL_INT32, all),
+            std::tuple(TILEMUL_INVALID_ARGUMENT, false, false, any));
+  EXPECT_EQ(run_as(TILEMUL_UINT8, TILEMUL_INT4, TILEMUL_INT32, {.device = "auto"}),
+            run_as(TILEMUL_UINT8, TILEMUL_INT4, TILEMUL_INT32, {}));
+}
+
+TEST_F(Sharing, Tf32ReachesADeviceOnlyOnRequest) {
+  const Call call(several_tiles);
+  std::int32_t seen = -1;
+  fake(0).after_product = [&](const tilemul_plugin_product& product) { seen = product.arithmetic; };
+  for (const Arithmetic arithmetic : {Arithmetic::tf32, Arithmetic::native}) {
+    run(call, {.arithmetic = arithmetic, .device = "fake"});
+    EXPECT_EQ(seen, static_cast<int>(arithmetic));
+  }
+}
+
 TEST_F(Sharing, AnotherRoundingModeKeepsAProductOnTheCpu) {
   const Call call(several_tiles);
   const Index tiles = counters(0).tiles;

@@ -53,7 +53,8 @@ class OnFakes : public testing::Test {
 template <class T>
 Matrix<T> random_matrix(Index rows, Index columns, Random& random) {
   Matrix<T> matrix(rows, columns);
-  for (Index i = 0; i < rows * columns; ++i) matrix.data()[i] = static_cast<T>(random.real());
+  for (Index i = 0; i < rows * columns; ++i)
+    matrix.data()[i] = T(static_cast<std::conditional_t<sizeof(T) == 8, double, float>>(random.real()));
   return matrix;
 }
 
