@@ -17,7 +17,7 @@ add_subdirectory(python)
 
 # Only the code that fills and compares matrices is worth optimising.
 add_compile_options(-O0 -ffp-contract=off -Wno-missing-field-initializers -Wno-psabi)
-set(hot_sources support/call.cpp support/operand.cpp)
+set(hot_sources support/call.cpp support/operand.cpp ops/array.cpp ops/reference.cpp)
 set_source_files_properties(${hot_sources} PROPERTIES
   COMPILE_OPTIONS $<IF:${sanitized},-Og,-O1> SKIP_UNITY_BUILD_INCLUSION ON)
 if(CMAKE_CROSSCOMPILING OR TILEMUL_SANITIZE)
@@ -25,8 +25,8 @@ if(CMAKE_CROSSCOMPILING OR TILEMUL_SANITIZE)
 endif()
 set(CMAKE_ENABLE_EXPORTS ON)
 
-add_library(test_support STATIC ${hot_sources} support/blas_call.cpp support/spec.cpp)
-target_include_directories(test_support PUBLIC support)
+add_library(test_support STATIC ${hot_sources} support/blas_call.cpp support/spec.cpp ops/trial.cpp)
+target_include_directories(test_support PUBLIC . support PRIVATE ../src)
 target_link_libraries(test_support PUBLIC tilemul_selftest GTest::gtest Threads::Threads ${CMAKE_DL_LIBS})
 add_library(test_main STATIC support/main.cpp)
 target_link_libraries(test_main PUBLIC test_support)
@@ -37,6 +37,12 @@ add_library(public_cases OBJECT api/api_test.cpp api/bits_test.cpp api/digest_te
 target_link_libraries(public_cases PUBLIC test_main)
 add_executable(library_tests)
 target_link_libraries(library_tests PRIVATE public_cases tilemul)
+
+add_library(ops_cases OBJECT ops/errors_test.cpp ops/layers_test.cpp ops/products_test.cpp)
+set_target_properties(ops_cases PROPERTIES UNITY_BUILD ON)
+target_link_libraries(ops_cases PUBLIC test_main)
+add_executable(ops_tests)
+target_link_libraries(ops_tests PRIVATE ops_cases tilemul)
 
 # What they cannot, through its objects.
 add_library(internal_cases OBJECT cpu/loops_test.cpp cpu/plan_test.cpp runtime/machine_test.cpp

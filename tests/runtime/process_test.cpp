@@ -19,6 +19,7 @@
 
 #include "blas_call.hpp"
 #include "matchers.hpp"
+#include "ops/trial.hpp"
 #include "tilemul/tilemul.hpp"
 
 namespace {
@@ -256,6 +257,27 @@ TEST(Limits, WithoutScratchMemoryTheBitsAreTheSame) {
       });
     });
   });
+}
+
+TEST(Limits, NarrowCallsNeedNeitherALargeStackNorScratchMemory) {
+  for (const bool has_memory : {true, false})
+    in_child([&] {
+      on_small_stack([&] {
+        rlimit limit{};
+        getrlimit(RLIMIT_AS, &limit);
+        const rlimit during = {has_memory ? limit.rlim_cur : 0, limit.rlim_max};
+        Random random = seeded(640);
+        for (int round = 0; round < 100; ++round) {
+          Trial trial;
+          std::thread([&] { trial = random_trial(random); }).join();  // whose scratch, for packing, ends with it
+          ASSERT_TRUE(passes(trial.check(random.pick({1, 3}), [&](const auto& run) {
+            setrlimit(RLIMIT_AS, &during);
+            run();
+            setrlimit(RLIMIT_AS, &limit);
+          })));
+        }
+      });
+    });
 }
 
 TEST(Limits, ScratchStaysUnder16MiBPlus4MiBAThread) {

@@ -22,7 +22,9 @@ inline constexpr std::array all_types = {TILEMUL_FLOAT32, TILEMUL_FLOAT64, TILEM
 inline bool is_complex(int32_t type) { return type == TILEMUL_COMPLEX64 || type == TILEMUL_COMPLEX128; }
 inline bool is_single(int32_t type) { return type == TILEMUL_FLOAT32 || type == TILEMUL_COMPLEX64; }
 inline Index real_size(int32_t type) { return is_single(type) ? 4 : 8; }
-inline Index element_size(int32_t type) { return real_size(type) * (is_complex(type) ? 2 : 1); }
+inline Index element_size(int32_t type) {
+  return type == TILEMUL_UINT8 ? 1 : real_size(type) * (is_complex(type) ? 2 : 1);
+}
 inline char letter(int32_t type) { return "sdcz"[type - TILEMUL_FLOAT32]; }
 
 /// Writes one element of the type.

@@ -195,5 +195,6 @@ Random seeded(int stream) {
 double effort() { return number_from("TILEMUL_TEST_EFFORT", 1); }
 
 const char* current_spec() { return current().c_str(); }
+void set_current_spec(const std::string& description) { current() = description; }
 
 }  // namespace tilemul::test

@@ -89,5 +89,6 @@ double effort();
 
 /// The call that is being visited, for a crash report.
 const char* current_spec();
+void set_current_spec(const std::string& description);
 
 }  // namespace tilemul::test

@@ -1,0 +1,58 @@
+// A matrix or a tensor of a narrow type, against a guard page.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "ops/reference.hpp"
+#include "spec.hpp"
+
+namespace tilemul::test {
+
+/// A matrix has 1 as its last two sizes.
+using Shape = std::array<Index, 4>;
+using Source = std::function<double()>;
+
+/// A copy shares the memory. A new array's memory, gaps included, has all bits set: a NaN in every float type.
+class Array {
+ public:
+  Array() = default;
+  Array(int32_t type, const Shape& shape, const Shape& strides, bool guard_the_end = true);
+  /// Dense and row-major.
+  Array(int32_t type, const Table& values);
+
+  /// With its axes in any order, and at times gaps and negative strides; an input's may also be 0.
+  static Array output(Random& random, int32_t type, const Shape& shape);
+  static Array input(Random& random, int32_t type, const Shape& shape, const Source& source);
+
+  Table read() const;
+  void write(const Table& values) const;
+  void fill(const Source& source) const;
+
+  /// Calls `run`, and says what differs from `expected`, or has changed in the gaps. Any NaN matches any other. The
+  /// memory is then put back as it was.
+  std::string difference(const Table& expected, const std::function<void()>& run) const;
+
+  std::string describe() const;
+
+  // An absent operand is null.
+  const tilemul_matrix* as_matrix() const { return matrix.size == 0 ? nullptr : &matrix; }
+  const tilemul_tensor* as_tensor() const { return tensor.size == 0 ? nullptr : &tensor; }
+
+  tilemul_matrix matrix{};
+  tilemul_tensor tensor{};
+
+ private:
+  template <class Visit>
+  void for_each(const Visit& visit) const;
+
+  Operand memory_;
+};
+
+/// Elements for a type. Of integers, every kind but the ordinary one is only the two ends of the range.
+Source source_of(Random& random, int32_t type, Values values = Values::ordinary);
+
+/// Says which elements differ in their bits.
+std::string difference(const Table& actual, const Table& expected);
+
+}  // namespace tilemul::test

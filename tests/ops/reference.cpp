@@ -1,0 +1,185 @@
+#include "ops/reference.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+
+#include "core/activation.hpp"
+
+namespace tilemul::test {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+
+int exponent_bias(const Format& format) { return (1 << (format.bits - format.fraction_bits - 2)) - 1; }
+
+template <class Element>
+Table tabulate(Index rows, Index columns, const Element& element) {
+  Table table{rows, columns};
+  for (Index i = 0; i < rows; ++i)
+    for (Index j = 0; j < columns; ++j) table(i, j) = element(i, j);
+  return table;
+}
+
+std::uint64_t wide(double integer) { return static_cast<std::int64_t>(integer); }
+
+struct OneFloat {
+  using Raw = float;
+  static float all(float x) { return x; }
+  static float fma(float a, float b, float c) { return std::fma(a, b, c); }
+  static float shifted(float x, float n) {
+    return std::bit_cast<float>(std::bit_cast<std::uint32_t>(x) + (std::bit_cast<std::uint32_t>(n) << 23));
+  }
+};
+
+}  // namespace
+
+Format format_of(int32_t type) {
+  switch (type) {
+    case TILEMUL_FLOAT32: return {"float32", 32, 23, -0x1.fffffep127, 0x1.fffffep127};
+    case TILEMUL_FLOAT16: return {"float16", 16, 10, -65504, 65504};
+    case TILEMUL_BFLOAT16: return {"bfloat16", 16, 7, -0x1.fep127, 0x1.fep127};
+    case TILEMUL_INT16: return {"int16", 16, 0, -32768, 32767};
+    case TILEMUL_INT8: return {"int8", 8, 0, -128, 127};
+    case TILEMUL_UINT8: return {"uint8", 8, 0, 0, 255};
+    case TILEMUL_INT4: return {"int4", 4, 0, -8, 7};
+    case TILEMUL_UINT4: return {"uint4", 4, 0, 0, 15};
+    default: return {"int32", 32, 0, -0x1p31, 0x1p31 - 1};
+  }
+}
+
+double decode(int32_t type, std::uint32_t bits) {
+  if (type == TILEMUL_FLOAT32) return std::bit_cast<float>(bits);
+  const Format format = format_of(type);
+  if (format.is_integer()) return bits > format.highest ? bits + 2 * format.lowest : bits;
+  const int one = 1 << format.fraction_bits;
+  const int fraction = static_cast<int>(bits) % one;
+  const int exponent = static_cast<int>(bits & 0x7fff) / one;
+  const int bias = exponent_bias(format);
+  double magnitude =
+      std::ldexp(exponent == 0 ? fraction : one + fraction, std::max(exponent, 1) - bias - format.fraction_bits);
+  if (exponent == 2 * bias + 1) magnitude = fraction == 0 ? infinity : not_a_number;
+  return bits >= 0x8000 ? -magnitude : magnitude;
+}
+
+std::uint32_t encode(int32_t type, double value) {
+  if (type == TILEMUL_FLOAT32) return std::bit_cast<std::uint32_t>(static_cast<float>(value));
+  const Format format = format_of(type);
+  if (format.is_integer()) return wide(value) % (std::uint64_t{1} << format.bits);
+  if (std::isnan(value)) return 0x7fff;
+  const int bias = exponent_bias(format);
+  const std::uint32_t sign = std::signbit(value) ? 0x8000 : 0;
+  const double magnitude = std::min(std::abs(value), std::ldexp(2, bias));  // which has the bits of Inf
+  const int exponent = std::max(std::ilogb(magnitude), 1 - bias);
+  const auto units = static_cast<int>(std::nearbyint(std::ldexp(magnitude, format.fraction_bits - exponent)));
+  return sign | (((exponent + bias - 1) << format.fraction_bits) + units);
+}
+
+Table Table::transposed() const {
+  return tabulate(columns, rows, [&](Index i, Index j) { return (*this)(j, i); });
+}
+Table Table::block(Index row, Index column, Index height, Index width) const {
+  return tabulate(height, width, [&](Index i, Index j) { return (*this)(row + i, column + j); });
+}
+Table Table::plus(double term) const {
+  return tabulate(rows, columns, [&](Index i, Index j) { return (*this)(i, j) + term; });
+}
+Table Table::rounded(int32_t type) const {
+  return tabulate(rows, columns, [&](Index i, Index j) { return decode(type, encode(type, (*this)(i, j))); });
+}
+
+Table float_product(const Table& x, const Table& w, float alpha, float beta, const Table& c) {
+  return tabulate(x.rows, w.rows, [&](Index i, Index j) {
+    float result = beta == 0 ? 0 : beta * static_cast<float>(c(i, j));
+    for (Index run = 0; run < x.columns && alpha != 0; run += 256) {
+      float s = 0;
+      for (Index p = run; p < std::min(run + 256, x.columns); ++p)
+        s = std::fma(static_cast<float>(x(i, p)), static_cast<float>(w(j, p)), s);
+      result = std::fma(alpha, s, result);
+    }
+    return result;
+  });
+}
+
+Table integer_product(const Table& x, const Table& w, Index alpha, Index beta, const Table& c) {
+  return tabulate(x.rows, w.rows, [&](Index i, Index j) {
+    std::uint64_t s = 0;
+    for (Index p = 0; p < x.columns; ++p) s += wide(x(i, p)) * wide(w(j, p));
+    return static_cast<std::int32_t>(alpha * s + (beta == 0 ? 0 : beta * wide(c(i, j))));
+  });
+}
+
+Table Quantised::centred() const {
+  return tabulate(q.rows, q.columns, [&](Index j, Index p) { return q(j, p) - zeros(j, p / group); });
+}
+
+Table Quantised::values() const {
+  const Table integers = centred();
+  return tabulate(q.rows, q.columns, [&](Index j, Index p) {
+    return static_cast<float>(scales(j, p / group)) * static_cast<float>(static_cast<int>(integers(j, p)));
+  });
+}
+
+Quantised quantise(const Table& w, int32_t type, Index group) {
+  if (group == 0) group = std::max<Index>(w.columns, 1);
+  const Index groups = (w.columns + group - 1) / group;
+  const Format format = format_of(type);
+  const auto clamped = [&](double q) { return std::clamp(q, format.lowest, format.highest); };
+  Quantised result{group, {w.rows, w.columns}, {w.rows, groups}, {w.rows, groups}};
+  for (Index j = 0; j < w.rows; ++j)
+    for (Index g = 0; g < groups; ++g) {
+      const Index end = std::min((g + 1) * group, w.columns);
+      float least = 0;
+      float greatest = 0;
+      for (Index p = g * group; p < end; ++p) {
+        least = std::min<float>(least, w(j, p));
+        greatest = std::max<float>(greatest, w(j, p));
+      }
+      const auto h = static_cast<float>(format.highest);
+      const float scale = type == TILEMUL_INT8   ? std::max(greatest, -least) / 127
+                          : type == TILEMUL_INT4 ? (-least >= greatest ? least : greatest) / -8
+                                                 : greatest / h - least / h;
+      result.scales(j, g) = scale;
+      if (scale == 0) continue;
+      if (format.lowest == 0) result.zeros(j, g) = clamped(std::rint(-least / scale));
+      for (Index p = g * group; p < end; ++p)
+        result.q(j, p) = clamped(std::rint(static_cast<float>(w(j, p)) / scale) + result.zeros(j, g));
+    }
+  return result;
+}
+
+Table quantised_product(const Table& x, bool holds_integers, const Quantised& w) {
+  const Table centred = w.centred();
+  Table c{x.rows, w.q.rows};
+  for (Index i = 0; i < x.rows; ++i)
+    for (Index p = 0; p < x.columns; p += w.group) {
+      Table u = x.block(i, p, 1, std::min(w.group, x.columns - p));
+      float d = 1;
+      if (!holds_integers) {
+        float m = 0;
+        for (const double value : u.values) m = std::max<float>(m, std::isfinite(value) ? std::abs(value) : infinity);
+        d = std::isinf(m) ? static_cast<float>(not_a_number) : m / 127;
+        for (double& value : u.values)
+          value = m < 0x1p-120F || std::isinf(m) ? 0 : std::rint(static_cast<float>(value) * (127 / m));
+      }
+      const Table sums = integer_product(u, centred.block(0, p, c.columns, u.columns));
+      for (Index j = 0; j < c.columns; ++j)
+        c(i, j) = std::fma(static_cast<float>(w.scales(j, p / w.group)) * d, static_cast<float>(sums(0, j)),
+                           static_cast<float>(c(i, j)));
+    }
+  return c;
+}
+
+// The polynomials are themselves the definition. A test of their own compares them with the C library's functions.
+Table finish(Table c, const Table& bias, int32_t activation, const Table& residual) {
+  return tabulate(c.rows, c.columns, [&](Index i, Index j) {
+    auto y = static_cast<float>(c(i, j));
+    if (!bias.values.empty()) y += static_cast<float>(bias(0, j));
+    y = internal::Activations<OneFloat>::apply(static_cast<internal::Activation>(activation), y);
+    return residual.values.empty() ? y : y + static_cast<float>(residual(i, j));
+  });
+}
+
+}  // namespace tilemul::test
