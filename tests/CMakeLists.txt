@@ -45,8 +45,8 @@ add_executable(ops_tests)
 target_link_libraries(ops_tests PRIVATE ops_cases tilemul)
 
 # What they cannot, through its objects.
-add_library(internal_cases OBJECT cpu/loops_test.cpp cpu/plan_test.cpp runtime/machine_test.cpp
-                                  runtime/scratch_test.cpp)
+add_library(internal_cases OBJECT cpu/loops_test.cpp cpu/narrow_select_test.cpp cpu/plan_test.cpp
+                                  runtime/machine_test.cpp runtime/scratch_test.cpp)
 target_include_directories(internal_cases PRIVATE ../src)
 target_link_libraries(internal_cases PUBLIC test_main)
 add_executable(internal_tests)
@@ -118,6 +118,11 @@ add_subdirectory(device)
 
 get_target_property(instruction_sets tilemul_objects INSTRUCTION_SETS)
 foreach(isa IN LISTS instruction_sets)
+  set(effort 0.1)
+  if(isa STREQUAL avx2 AND NOT TILEMUL_SANITIZE)
+    set(effort 1)
+  endif()
+  add_suite(ops.${isa} ops_tests ISA ${isa} EXPECT ${isa} EFFORT ${effort})
   if(TILEMUL_SANITIZE AND isa STREQUAL portable)
     add_suite(library.portable library_tests ISA portable EXPECT portable FILTER Kernel.*:EveryEdge.*)
   elseif(TILEMUL_SANITIZE OR isa STREQUAL portable)

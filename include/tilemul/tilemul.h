@@ -187,6 +187,9 @@ typedef struct tilemul_info {
 
 tilemul_status tilemul_get_info(tilemul_info* info);
 
+/* The instruction set that multiplies two large matrices of a type, natively; null if A and B cannot have that type. */
+const char* tilemul_get_isa(tilemul_type type);
+
 /* The default thread count of the whole process. Setting 0 restores the count that it started with. */
 int tilemul_get_num_threads(void);
 tilemul_status tilemul_set_num_threads(int threads);

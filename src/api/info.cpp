@@ -1,7 +1,9 @@
 // What the C API tells of the library and the machine.
 #include "api/check.hpp"
+#include "cpu/narrow_select.hpp"
 #include "cpu/roofline.hpp"
 #include "cpu/select.hpp"
+#include "ops/weights.hpp"
 #include "runtime/executor.hpp"
 #include "runtime/machine.hpp"
 #include "runtime/settings.hpp"
@@ -22,6 +24,14 @@ tilemul_status tilemul_get_info(tilemul_info* info) {
            caches().l2,
            caches().l3};
   return TILEMUL_OK;
+}
+
+const char* tilemul_get_isa(tilemul_type type) {
+  if (!is_known(type) || type == TILEMUL_INT32) return nullptr;
+  const Type element = type_from(type);
+  if (!is_narrow(element)) return kernel_for(element).isa;
+  const WordKernel* kernel = word_kernel(stored_type(element), element, INT32_MAX, false);
+  return kernel != nullptr ? kernel->name : narrow_kernels().isa;
 }
 
 int tilemul_get_num_threads() { return thread_limit(); }

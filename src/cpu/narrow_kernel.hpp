@@ -78,6 +78,7 @@ struct WordKernel {
   int least_rows = 1;            // with fewer, a later integer kernel is faster
   void (*enter)() = nullptr;     // around many pieces, for an engine with state to set up
   void (*leave)() = nullptr;
+  int w_centre = 0;  // `multiply` takes each weight less this, for an instruction that needs them signed
 };
 
 /// `rows` rows of `count` contiguous elements.
@@ -88,11 +89,11 @@ struct Rows {
   Index to_row, rows, count;
 };
 
-/// What turns a row of exact sums into a result: sum - zeros * x_sum - x_zero * totals, modulo 2^32.
+/// What turns a row of exact sums into a result: sum - (zeros - w_centre) * x_sum - x_zero * totals, modulo 2^32.
 struct Offsets {
   const Byte* zeros;   // int32, of W for each output
   const Byte* totals;  // int32, the sum of w - zero for each output
-  std::int32_t x_sum, x_zero;
+  std::int32_t x_sum, x_zero, w_centre;
 };
 
 inline constexpr int most_decoding_rows = 4;
@@ -128,6 +129,13 @@ struct NarrowKernels {
   void (*finish)(Byte* sums, Index count, const Byte* bias, Activation activation, const Byte* residual);
   void (*scale)(Byte* values, Index count, Type type, double factor);
   void (*combine)(Byte* sums, Index count, Type type, double alpha, const Byte* c);  // fma(alpha, sum, c)
+};
+
+/// What one kernel file provides.
+struct NarrowSet {
+  const char* name;       // as TILEMUL_ISA spells it
+  NarrowKernels vectors;  // all null if it only adds dot instructions or an engine to an earlier set
+  WordKernel words[6];    // the narrowest X first; the unused ones are null
 };
 
 }  // namespace tilemul::internal

@@ -1,9 +1,29 @@
-// The choice of narrow kernels, within the instruction set in use.
+// The choice of narrow kernels: by feature bits, up to TILEMUL_ISA, and only those that pass their self-check.
 #pragma once
+
+#include <array>
+#include <span>
 
 #include "cpu/narrow_kernel.hpp"
 
 namespace tilemul::internal {
+
+struct NarrowOption {
+  const NarrowSet* set;
+  bool (*supported)();
+  bool proven = false;            // it has run on hardware, and needs no self-check
+  bool (*permitted)() = nullptr;  // asks the operating system
+};
+
+/// All that this binary holds, best first. The last is the portable one.
+std::span<const NarrowOption> narrow_options();
+
+/// Best first, and then nulls.
+using WordKernels = std::array<const WordKernel*, 16>;
+
+/// Both pass over the options before the one that `ceiling` names, if it names one.
+const NarrowKernels* choose_vectors(std::span<const NarrowOption> options, const char* ceiling);
+WordKernels choose_words(std::span<const NarrowOption> options, const char* ceiling);
 
 const NarrowKernels& narrow_kernels();
 

@@ -4,7 +4,9 @@
 
 #include <array>
 #include <cstdio>
+#include <cstring>
 
+#include "cpu/narrow_select.hpp"
 #include "runtime/cpu.hpp"
 #include "runtime/settings.hpp"
 
@@ -13,8 +15,6 @@ namespace tilemul::internal {
 extern const Kernels avx512_kernels, avx2_kernels, mma_kernels, vsx_kernels, neon_kernels, portable_kernels;
 
 namespace {
-
-bool always() { return true; }
 
 // The build defines a macro for each kernel file that it compiles.
 constexpr InstructionSet table[] = {
@@ -36,12 +36,15 @@ constexpr InstructionSet table[] = {
     {&portable_kernels, always},
 };
 
+void append(std::array<char, 128>& names, const char* name) {
+  const std::size_t length = std::strlen(names.data());
+  static_cast<void>(std::snprintf(&names[length], names.size() - length, "%s%s", length > 0 ? " " : "", name));
+}
+
 std::array<char, 128> list_supported() {
   std::array<char, 128> names{};
-  int length = 0;
   for (const InstructionSet& set : table)
-    if (set.supported())
-      length += std::snprintf(&names[length], names.size() - length, "%s%s", length > 0 ? " " : "", set.name());
+    if (set.supported()) append(names, set.name());
   return names;
 }
 
@@ -57,7 +60,14 @@ const Kernels* select_kernels() {
   if (wanted == nullptr) return best->kernels;
   for (const InstructionSet& set : table)
     if (strcasecmp(wanted, set.name()) == 0 && set.supported()) return set.kernels;
-  warn("TILEMUL_ISA is '%s', but the choices on this CPU are: %s; using %s", wanted, supported_isas(), best->name());
+  // The other choices extend the best set, and only for narrow types.
+  std::array<char, 128> choices = list_supported();
+  for (const NarrowOption& option : narrow_options()) {
+    if (option.set->vectors.isa != nullptr || !option.supported()) continue;
+    if (strcasecmp(wanted, option.set->name) == 0) return best->kernels;
+    append(choices, option.set->name);
+  }
+  warn("TILEMUL_ISA is '%s', but the choices on this CPU are: %s; using %s", wanted, choices.data(), best->name());
   return best->kernels;
 }
 

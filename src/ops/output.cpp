@@ -23,7 +23,8 @@ void settle(const LayerBlock& block, Range some, Values sums) {
   const Layer& layer = block.layer;
   const NarrowKernels& kernels = narrow_kernels();
   alignas(line_bytes) Byte zeros[piece_outputs * value_bytes];
-  Offsets offsets{zeros, block.totals_of(some), 0, layer.x.pixels.zero_point + block.method.x_offset};
+  Offsets offsets{zeros, block.totals_of(some), 0, layer.x.pixels.zero_point + block.method.x_offset,
+                  block.method.kernel->w_centre};
   const Byte* scales = nullptr;
   if (const Weights* packed = layer.packed) {
     const Index at = packed->sliver_of(block.item, some.begin) * line_bytes;

@@ -50,13 +50,13 @@ class AmxModel {
       std::memcpy(static_cast<char*>(to) + row * stride, tile.words[row].data(), tile.width);
   }
 
-  /// tdpbusd: unsigned bytes of a, and signed ones of b.
+  /// tdpbsud: signed bytes of a, and unsigned ones of b.
   template <int c, int a, int b>
   static void dot_bytes() {
     for_each_sum(c, a, b, [](std::uint32_t sum, const Row& row, const Row& column, int depth) {
       for (int p = 0; p < depth; ++p)
         for (int shift = 0; shift < 32; shift += 8)
-          sum += static_cast<std::uint8_t>(row[p] >> shift) * static_cast<std::int8_t>(column[p] >> shift);
+          sum += static_cast<std::int8_t>(row[p] >> shift) * static_cast<std::uint8_t>(column[p] >> shift);
       return sum;
     });
   }

@@ -94,7 +94,8 @@ TEST(Linear, HandlesEveryEdgeOfATile) {
     for (const auto arithmetic : {TILEMUL_PORTABLE, TILEMUL_INT8_ACTIVATIONS})
       for (Index rows = 1; rows <= 18 && (arithmetic == TILEMUL_PORTABLE || format_of(w).is_integer()); ++rows)
         for (Index slivers = 0; slivers < 4; ++slivers) {
-          const Sizes sizes = {rows, 16 * slivers + random.between(1, 16), random.between(1, 70)};
+          const Sizes sizes = {rows, 16 * slivers + random.pick<Index>({16, random.between(1, 15)}),
+                               random.between(1, 70)};
           ASSERT_TRUE(passes(linear_trial(random, w, TILEMUL_FLOAT32, sizes, arithmetic).check(1)));
         }
 }

@@ -27,6 +27,19 @@ Array constant(int32_t type, Index rows, Index columns, double value, double zer
   return array;
 }
 
+// The variable lists the sets for float16, bfloat16, int16, int8 and int4, or one for them all.
+TEST(NarrowKernels, AreThoseThatThisRunIsFor) {
+  std::string sets;
+  for (const tilemul_type type : {TILEMUL_FLOAT16, TILEMUL_BFLOAT16, TILEMUL_INT16, TILEMUL_INT8, TILEMUL_INT4})
+    sets += (sets.empty() ? "" : ",") + std::string(tilemul_get_isa(type));
+  if (const char* named = std::getenv("TILEMUL_TEST_EXPECTED_ISA")) {
+    const std::string one = named;
+    EXPECT_EQ(sets, one.find(',') != std::string::npos ? one : one + ',' + one + ',' + one + ',' + one + ',' + one);
+  }
+  EXPECT_EQ(tilemul_get_isa(TILEMUL_INT32), nullptr);
+  EXPECT_EQ(tilemul_get_isa(tilemul_type{}), nullptr);
+}
+
 TEST(IntegerProducts, OfEveryPairOfTypesEqualA64BitReference) {
   Random random = seeded(600);
   for (const tilemul_type a : integer_types)
@@ -76,7 +89,9 @@ TEST(IntegerProducts, HandleEveryEdgeOfATile) {
   for (const tilemul_type type : {TILEMUL_INT16, TILEMUL_INT8, TILEMUL_INT4})
     for (Index m = 1; m <= 34; ++m)
       for (Index slivers = 0; slivers < 5; ++slivers) {
-        const Sizes sizes = {m, 16 * slivers + random.between(1, 16), random.between(1, 70)};
+        // With a second stage, which must add to each sum once.
+        const Index k = random.between(1, 70) + (slivers == 1 && m < 10 ? 2048 : 0);
+        const Sizes sizes = {m, 16 * slivers + random.pick<Index>({16, random.between(1, 15)}), k};
         ASSERT_TRUE(passes(integer_trial(random, type, type, sizes).check(1)));
       }
 }

@@ -24,9 +24,10 @@ struct PortableNarrow : Portable {
 
 }  // namespace
 
-extern constinit const NarrowKernels portable_narrow_kernels = make_narrow_kernels<PortableNarrow>();
-extern constinit const WordKernel portable_int16_kernel = make_dot_kernel<PortableNarrow, Type::int16, Type::int16>();
-extern constinit const WordKernel portable_int8_kernel = make_dot_kernel<PortableNarrow, Type::uint8, Type::int8>();
-extern constinit const WordKernel portable_int4_kernel = make_dot_kernel<PortableNarrow, Type::uint4, Type::int8>();
+extern constinit const NarrowSet portable_narrow_set = {"portable",
+                                                        make_narrow_kernels<PortableNarrow>(),
+                                                        {make_dot_kernel<PortableNarrow, Type::int16, Type::int16>(),
+                                                         make_dot_kernel<PortableNarrow, Type::uint8, Type::int8>(),
+                                                         make_dot_kernel<PortableNarrow, Type::uint4, Type::int8>()}};
 
 }  // namespace tilemul::internal

@@ -5,6 +5,12 @@
 
 namespace tilemul::internal {
 
+template <class Isa>
+constexpr int w_centre_of() {
+  if constexpr (requires { Isa::w_centre; }) return Isa::w_centre;
+  return 0;
+}
+
 template <class L, Type w_type, Type x_type, bool scaled>
 struct DotTiles {
   using Isa = typename L::Isa;
@@ -40,6 +46,7 @@ struct DotTiles {
     for (int v = 0; v < vectors; ++v) {
       scales[v] = L::load(place.at(groups.scales, group, v));
       zeros[v] = L::get(place.at(groups.zeros, group, v));
+      if constexpr (w_centre_of<Isa>() != 0) zeros[v] = (zeros[v] - w_centre_of<Isa>()) & 0xffff;
     }
     place.for_each_sum([&](int r, int v, Byte* to) {
       const RowGroup& x = of_x[r * stage_groups];
@@ -122,6 +129,7 @@ constexpr WordKernel make_dot_kernel() {
   using L = Lanes<Isa>;
   WordKernel kernel{Isa::name, w, x, sweep<L, DotTiles<L, w, x, false>>};
   if constexpr (w != Type::int16) kernel.multiply_groups = sweep<L, DotTiles<L, w, x, true>>;
+  kernel.w_centre = w_centre_of<Isa>();
   return kernel;
 }
 

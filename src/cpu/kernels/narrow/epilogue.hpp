@@ -13,7 +13,7 @@ struct Epilogue {
   static void settle(Byte* sums, Index count, const Offsets& given) {
     const Offsets offsets = given;
     each<Word>(sums, count, [&](Word sum, Index at) {
-      return sum - L::get(offsets.zeros + at) * L::words(offsets.x_sum) -
+      return sum - (L::get(offsets.zeros + at) - L::words(offsets.w_centre)) * L::words(offsets.x_sum) -
              L::get(offsets.totals + at) * L::words(offsets.x_zero);
     });
   }

@@ -5,6 +5,8 @@
 //   dot16(sums, w, x): adds to each int32 the two products of int16 that lie in it, modulo 2^32
 //   dot8(sums, w, x): the same for four products of an unsigned byte of w and a signed one of x
 //   dot8_short(sums, w, x): failing that, adds to each int16 the two such products that lie in it
+//   w_centre: what dot8 takes from each byte of w, if anything
+// All lanes of x hold the same word.
 #pragma once
 
 #include "cpu/kernels/vec.hpp"

@@ -90,7 +90,8 @@ void sweep(const Piece& piece, std::integer_sequence<int, less_one...> /*rows*/)
   for (Index sliver = 0; sliver < piece.slivers; sliver += tile_slivers<L>(rows + (taller > 0 ? 1 : 0))) {
     Spot spot{sliver, 0, piece.ahead + sliver * piece.ahead_sliver, ahead_step};
     if (taller > 0) run[rows](piece, spot, taller);
-    run[rows - 1](piece, spot, tiles - taller);
+    if (sliver % tile_slivers<L>(rows) == 0)  // the lower tiles may be wider
+      run[rows - 1](piece, spot, tiles - taller);
   }
 }
 

@@ -40,9 +40,10 @@ struct Avx2Narrow : Avx2 {
 
 }  // namespace
 
-extern constinit const NarrowKernels avx2_narrow_kernels = make_narrow_kernels<Avx2Narrow>();
-extern constinit const WordKernel avx2_int16_kernel = make_dot_kernel<Avx2Narrow, Type::int16, Type::int16>();
-extern constinit const WordKernel avx2_int8_kernel = make_dot_kernel<Avx2Narrow, Type::uint8, Type::int16>();
-extern constinit const WordKernel avx2_int4_kernel = make_dot_kernel<Avx2Narrow, Type::uint4, Type::int8>();
+extern constinit const NarrowSet avx2_narrow_set = {
+    "avx2",
+    make_narrow_kernels<Avx2Narrow>(),
+    {make_dot_kernel<Avx2Narrow, Type::int16, Type::int16>(), make_dot_kernel<Avx2Narrow, Type::uint8, Type::int16>(),
+     make_dot_kernel<Avx2Narrow, Type::uint4, Type::int8>()}};
 
 }  // namespace tilemul::internal

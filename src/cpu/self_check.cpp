@@ -1,0 +1,200 @@
+#include "cpu/self_check.hpp"
+
+#include <cfenv>
+#include <cstring>
+
+namespace tilemul::internal {
+
+extern const NarrowSet portable_narrow_set;
+
+namespace {
+
+constinit const NarrowKernels& portable = portable_narrow_set.vectors;
+
+// Every height of a vector tile, and an engine's whole tiles with an edge in both directions.
+constexpr Index heights[] = {1, 2, 3, 4, 5, 6, 19}, rows = 19, padded_rows = 32, slivers = 3;
+constexpr Index row_values = x_row_bytes / 4, outputs = slivers * sliver_outputs, most_lines = 64;
+
+struct alignas(line_bytes) Memory {
+  std::uint32_t w[slivers][most_lines][sliver_outputs], x[padded_rows][row_values];
+  std::uint32_t values[rows][128], scales[slivers][4][sliver_outputs], zeros[slivers][4][sliver_outputs];
+  std::uint32_t sums[2][padded_rows][outputs];  // the portable kernel's, and the other's
+  RowGroup groups[rows][stage_groups];
+};
+constinit Memory memory{};
+
+/// The check leaves the caller's flags and modes as they were, and does not depend on them.
+class DefaultEnvironment {
+ public:
+  DefaultEnvironment() {
+    std::fegetenv(&saved_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  DefaultEnvironment(const DefaultEnvironment&) = delete;
+  DefaultEnvironment& operator=(const DefaultEnvironment&) = delete;
+  ~DefaultEnvironment() { std::fesetenv(&saved_); }
+
+ private:
+  std::fenv_t saved_{};
+};
+
+/// Each word is the `set` bits, and a random choice of the `free` ones.
+struct Bits {
+  std::uint32_t free, set = 0;
+};
+constexpr Bits any_float = {0x87ff87ff, 0x38003800};  // finite as a float32, and as two of either 16-bit type
+
+template <class Array>
+void fill(Array& array, Bits bits) {
+  std::uint64_t state = sizeof(array);
+  for (std::size_t at = 0; at < sizeof(array); at += 4) {
+    state = state * 6364136223846793005 + 1442695040888963407;
+    const std::uint32_t word = (state >> 32 & bits.free) | bits.set;
+    std::memcpy(as_bytes(&array) + at, &word, 4);
+  }
+}
+
+Piece piece_of(Index depth, Index zero_bits) {
+  fill(memory.scales, {any_float.free & ~0xffU, any_float.set});  // times a zero point, they are exact
+  fill(memory.zeros, {(1U << zero_bits) - 1});
+  const auto lines = [](const auto& array) { return Lines{as_bytes(array), sizeof(array[0]), line_bytes}; };
+  Piece piece{};
+  piece.w = piece.ahead = as_bytes(memory.w);
+  piece.w_sliver = sizeof(memory.w[0]);
+  piece.slivers = slivers;
+  piece.x = as_bytes(memory.x);
+  piece.rows = rows;
+  piece.depth = depth;
+  piece.sums_row = sizeof(memory.sums[0][0]);
+  piece.alpha = 1;
+  piece.groups = {least_group, lines(memory.scales), lines(memory.zeros), memory.groups[0]};
+  return piece;
+}
+
+/// Twice, so that the second call continues the sums of the first.
+void multiply(PieceFunction function, Piece piece, Index height, int side) {
+  piece.rows = height;
+  piece.sums = as_bytes(memory.sums[side]);
+  for (const bool first : {true, false}) {
+    piece.first = first;
+    function(piece);
+  }
+}
+
+/// Compares with the portable sums, which are in place.
+bool multiplies_alike(PieceFunction function, const Piece& piece, Index most_rows = rows) {
+  return std::ranges::all_of(heights, [&](Index height) {
+    if (height > most_rows) return true;
+    fill(memory.sums[1], any_float);
+    multiply(function, piece, height, 1);
+    return std::memcmp(memory.sums[0], memory.sums[1], height * piece.sums_row) == 0;
+  });
+}
+
+/// Stores the values as X, less half of their range, in the form that a kernel reads.
+void encode_x(const WordKernel& kernel, int value_bits, Index depth) {
+  const int bits = traits(kernel.x).bits;
+  for (Index i = 0; i < rows; ++i)
+    memory.groups[i][0].negated_sum =
+        -portable.encode_row(bits, bits > traits(kernel.w).bits, as_bytes(memory.values[i]), depth,
+                             -(1 << (value_bits - 1)), as_bytes(memory.x[i]));
+}
+
+bool matches_on_integers(const WordKernel& kernel) {
+  constexpr Index depth = 128;
+  const WordKernel& reference = *std::ranges::find(portable_narrow_set.words, kernel.w, &WordKernel::w);
+  const int bits = std::min(traits(kernel.x).bits, traits(reference.x).bits);
+  const Piece piece = piece_of(depth, traits(kernel.w).bits);
+  fill(memory.w, {~0U});
+  fill(memory.values, {(1U << bits) - 1});
+  for (const auto function : {&WordKernel::multiply, &WordKernel::multiply_groups}) {
+    if (kernel.*function == nullptr) continue;
+    encode_x(reference, bits, depth);
+    for (auto& row : memory.groups) std::ranges::fill(row, RowGroup{0.75F, row[0].negated_sum});
+    multiply(reference.*function, piece, rows, 0);
+    if (function == &WordKernel::multiply)
+      for (Index i = 0; i < rows; ++i)
+        for (std::uint32_t& sum : memory.sums[0][i]) sum += 2 * kernel.w_centre * memory.groups[i][0].negated_sum;
+    encode_x(kernel, bits, depth);
+    if (!multiplies_alike(kernel.*function, piece)) return false;
+  }
+  return true;
+}
+
+/// The values have so few bits that no sum is rounded, in whatever order.
+bool matches_on_floats(const WordKernel& kernel) {
+  constexpr Index depth = 64;
+  const Bits bits = kernel.w == Type::float16 ? Bits{0x87008700, 0x38003800} : Bits{0x80f080f0, 0x3f003f00};
+  const Piece piece = piece_of(depth, 0);
+  const int type = static_cast<int>(kernel.w);
+  fill(memory.w, bits);
+  fill(memory.values, bits);
+  portable.widen[type](
+      {as_bytes(memory.values), sizeof(memory.values[0]), as_bytes(memory.x), x_row_bytes, rows, depth});
+  multiply(portable.multiply[type], piece, rows, 0);
+  for (Index i = 0; i < rows; ++i) std::memcpy(memory.x[i], memory.values[i], sizeof(memory.values[i]));
+  return multiplies_alike(kernel.multiply, piece);
+}
+
+}  // namespace
+
+bool matches_portable(const WordKernel& kernel) {
+  const DefaultEnvironment environment;
+  if (kernel.enter != nullptr) kernel.enter();
+  const bool matches = is_integer(kernel.w) ? matches_on_integers(kernel) : matches_on_floats(kernel);
+  if (kernel.leave != nullptr) kernel.leave();
+  return matches;
+}
+
+bool matches_portable(const NarrowKernels& kernels) {
+  const DefaultEnvironment environment;
+  fill(memory.w, any_float);
+  fill(memory.x, any_float);
+  bool matches = true;
+  // Each step gets a set of kernels, and floats to change or to write over.
+  const auto compare = [&](const auto& step) {
+    for (const int side : {0, 1}) {
+      fill(memory.sums[side], any_float);
+      step(side == 0 ? portable : kernels, as_bytes(memory.sums[side]));
+    }
+    matches = matches && std::memcmp(memory.sums[0], memory.sums[1], sizeof(memory.sums[0])) == 0;
+  };
+  using Set = const NarrowKernels&;
+  const Byte* in = as_bytes(memory.x);
+  constexpr Index count = 128;
+
+  for (int type = 0; type < all_type_count; ++type) {
+    for (const auto convert : {&NarrowKernels::widen, &NarrowKernels::round})
+      if ((portable.*convert)[type] != nullptr)
+        compare([&](Set set, Byte* out) { (set.*convert)[type]({in, x_row_bytes, out, 4 * count, 2, count - 5}); });
+    if (portable.multiply[type] == nullptr) continue;
+    Piece piece = piece_of(least_group + 8, 4);
+    const Index most_rows = type == static_cast<int>(Type::float32) ? rows : most_decoding_rows;
+    multiply(portable.multiply[type], piece, most_rows, 0);
+    matches = matches && multiplies_alike(kernels.multiply[type], piece, most_rows);
+    piece.slivers = 1;
+    compare([&](Set set, Byte* out) { set.decode[type](piece, out); });
+  }
+  for (const int bits : {4, 8, 16}) {
+    compare([&](Set set, Byte* out) { set.encode_lines(bits, in, least_group, 3, out + line_bytes, out); });
+    for (const bool reordered : {false, bits > 4})
+      compare([&](Set set, Byte* out) {
+        const std::int32_t sum = set.encode_row(bits, reordered, in, count, 3, out + line_bytes);
+        std::memcpy(out, &sum, sizeof(sum));
+      });
+  }
+  for (const auto activation : {Activation::relu, Activation::gelu, Activation::gelu_tanh, Activation::silu})
+    compare([&](Set set, Byte* out) { set.finish(out, count, in, activation, in + x_row_bytes); });
+  compare([&](Set set, Byte* out) {
+    set.quantise(out, count, least_group, nullptr, reinterpret_cast<RowGroup*>(out + 4 * count));
+    set.settle(out, count, {in, in + x_row_bytes, 5, -7, 8});
+    set.scale(out, count, Type::int32, 3);
+    set.combine(out, count, Type::int32, -5, in);
+    set.rescale(out, count, in, set.largest(in, count, 0));
+    set.scale(out, count, Type::float32, 0.7);
+    set.combine(out, count, Type::float32, 1.3, in);
+  });
+  return matches;
+}
+
+}  // namespace tilemul::internal
