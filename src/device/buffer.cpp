@@ -47,9 +47,9 @@ void* Buffer::settle(Device& device) {
   const std::lock_guard lock(mutex_);
   void*& mirror = mirrors_[device.place];
   const Index bytes = rows * pitch;
-  // A quarter of the budget is left for tiles.
+  const Index for_tiles = std::max<Index>(device.budget / 4, 2 << 20);  // enough for the smallest of any type
   if (mirror != nullptr || bytes > device.description.largest_allocation ||
-      device.held - device.workspace.bytes + bytes > device.budget / 4 * 3)
+      device.held - device.workspace.bytes + bytes > device.budget - for_tiles)
     return mirror;
   if (device.held + bytes > device.budget) device.release_workspace();
   Error no_room;

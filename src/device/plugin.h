@@ -87,7 +87,7 @@ typedef struct tilemul_plugin {
   /* An event completes with the work queued before it. It may be destroyed while streams still wait for it. */
   tilemul_plugin_status (*record)(void* stream, void** event);
   tilemul_plugin_status (*wait)(void* stream, void* event); /* of the same device */
-  tilemul_plugin_status (*synchronize)(void* event);        /* fails if any of that work did */
+  tilemul_plugin_status (*synchronize)(void* event);        /* fails if any of that work did, or any it waited for */
   void (*destroy_event)(void* event);
 
   /* Queues a copy of `lines` lines of `bytes` each; both are positive, and no pitch is below `bytes`. One side, at

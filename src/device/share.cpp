@@ -158,8 +158,9 @@ class Round {
   Schedule plan(const Places& places, bool everyone, bool measured) {
     for (Device* device : places) {
       Lane& lane = lanes_[count_] = {this, count_, device};
-      if ((device != nullptr && !admit(*device, product_, lane.error)) ||
-          (measured && !measure(device, product_, lane.rates, lane.error) && device != nullptr)) {
+      if (Error no_memory; measured && device == nullptr) measure(nullptr, product_, lane.rates, no_memory);
+      if (device != nullptr &&
+          !(admit(*device, product_, lane.error) && (!measured || measure(device, product_, lane.rates, lane.error)))) {
         drop(lane);
       } else {
         costs_[count_++] = lane.rates.flops > 0 ? cost_of(product_, units_, device, lane.rates) : Cost{};

@@ -14,8 +14,9 @@ endif()
 add_suite(device.runtime device_tests SETTINGS TILEMUL_PLUGIN_DIR=${plugins})
 
 # The library's own tests of every routine and interface, sent the other way.
-add_suite(device.library library_tests FILTER -Huge*:Threads.*:Executor.*:Flags.Reach* EFFORT 0.03
-  SETTINGS TILEMUL_PLUGIN_DIR=${plugins} TILEMUL_DEVICE=fake:0,cpu,fake:1 TILEMUL_DEVICE_MEMORY=2M TILEMUL_VERIFY=1)
+set(diverted TILEMUL_PLUGIN_DIR=${plugins} TILEMUL_DEVICE=fake:0,cpu,fake:1 TILEMUL_DEVICE_MEMORY=2M TILEMUL_VERIFY=1)
+add_suite(device.library library_tests FILTER -Flags.Reach* EFFORT 0.03 SETTINGS ${diverted})
+add_suite(device.process process_tests FILTER Exit.*:Limits.AStack* SETTINGS ${diverted})
 
 if(TARGET tilemul_python AND TARGET tilemul_command)
   add_pytest(device)

@@ -72,7 +72,7 @@ TEST_F(Buffers, RandomWorkOnAnyPlacesMatchesTheSameWorkOnHostMatrices) {
   Random random = seeded(76);
   for (int round = 0; round < 12; ++round) {
     const Index n = random.pick({1, 63, 130, 257});
-    set_budgets(random.pick<Index>({0, 1 << 20, 1400 << 10}));  // for some of the buffers, or for none
+    set_budgets(random.pick<Index>({0, 1 << 20, 2400 << 10}));  // for some of the buffers, or for none
     fake(0).has_peers = random.one_in(2);
     std::vector<Matrix<float>> host;
     std::vector<Buffer<float>> buffers;

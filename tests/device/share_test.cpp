@@ -40,6 +40,14 @@ TEST_F(Sharing, MatricesBeyondTheBudgetStreamThroughItWhileProductsRun) {
   EXPECT_GT(fake(0).overlaps, 0);
 }
 
+TEST_F(Sharing, TwoMebibytesAreEnoughForAnyTypeEvenBesideBuffers) {
+  const Call call({.type = TILEMUL_COMPLEX128, .m = 130, .n = 130, .k = 300, .beta = 1});
+  set_budgets(2 << 20);
+  Buffer<float> a(400, 400), c(400, 400);
+  buffer_gemm(1, a.view(), a.view(), 0, c.view(), {.device = "fake"});
+  EXPECT_TRUE(passes(check(call, {.device = "fake"}, cpu_result(call))));
+}
+
 TEST_F(Sharing, WhatFitsIsUploadedOnceThoughSeveralTilesUseIt) {
   const Call call({.type = TILEMUL_FLOAT32, .m = 2100, .n = 2100, .k = 8, .dense = true});
   const tilemul_device_info before = counters(0);
