@@ -112,7 +112,7 @@ class Operand:
     @staticmethod
     def of(values, kind, layout="rows", **more):
         """Rows and columns are aligned to 16 bytes, unless odd. A scattered matrix has gaps, and runs backwards."""
-        values = values.reshape(-1, *values.shape[-2:]) if values.ndim == 3 else values[None]
+        values = values if values.ndim == 3 else values[None]
         size = storage(kind).itemsize
         count, lines, length = values.swapaxes(1, 2).shape if "columns" in layout else values.shape
         step, aligned = 2 if layout == "scattered" else 1, layout in ("rows", "columns")
