@@ -55,6 +55,11 @@ struct Functions {
                call.integer(incx), scalar(beta), y, call.integer(incy));
   }
 
+  static void sbgemm(Call call, int layout, int ta, int tb, Int m, Int n, Int k, Value alpha, In a, Int lda, In b,
+                     Int ldb, Value beta, void* c, Int ldc) {
+    blas::sbgemm(in(layout, call), product(call, ta, tb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc));
+  }
+
   static void gemmt(Call call, int layout, int uplo, int ta, int tb, Int n, Int k, Value alpha, In a, Int lda, In b,
                     Int ldb, Value beta, void* c, Int ldc) {
     blas::gemmt(in(layout, call), triangle(uplo), product(call, ta, tb, n, n, k, alpha, a, lda, b, ldb, beta, c, ldc));

@@ -43,6 +43,11 @@ struct Functions {
                call.integer(incx), scalar(beta), y, call.integer(incy));
   }
 
+  static void sbgemm(Call call, Letter ta, Letter tb, Int m, Int n, Int k, In alpha, In a, Int lda, In b, Int ldb,
+                     In beta, void* c, Int ldc) {
+    blas::sbgemm(call, product(call, ta, tb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc));
+  }
+
   static void gemmt(Call call, Letter uplo, Letter ta, Letter tb, Int n, Int k, In alpha, In a, Int lda, In b, Int ldb,
                     In beta, void* c, Int ldc) {
     blas::gemmt(call, flag(uplo), product(call, ta, tb, n, n, k, alpha, a, lda, b, ldb, beta, c, ldc));

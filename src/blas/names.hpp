@@ -70,15 +70,16 @@ struct Entry<routine, function> {
   TILEMUL_ROUTINE(p##rk,  type, structure, syrk,  10, general) \
   TILEMUL_ROUTINE(p##r2k, type, structure, syr2k, 12, general)
 
-#define TILEMUL_ALL_NAMES                        \
-  TILEMUL_GENERAL(s, float32)                    \
-  TILEMUL_GENERAL(d, float64)                    \
-  TILEMUL_GENERAL(c, complex64)                  \
-  TILEMUL_GENERAL(z, complex128)                 \
-  TILEMUL_STRUCTURED(ssy, float32, symmetric)    \
-  TILEMUL_STRUCTURED(dsy, float64, symmetric)    \
-  TILEMUL_STRUCTURED(csy, complex64, symmetric)  \
-  TILEMUL_STRUCTURED(zsy, complex128, symmetric) \
-  TILEMUL_STRUCTURED(che, complex64, hermitian)  \
+#define TILEMUL_ALL_NAMES                                        \
+  TILEMUL_ROUTINE(sbgemm, float32, general, sbgemm, 13, general) \
+  TILEMUL_GENERAL(s, float32)                                    \
+  TILEMUL_GENERAL(d, float64)                                    \
+  TILEMUL_GENERAL(c, complex64)                                  \
+  TILEMUL_GENERAL(z, complex128)                                 \
+  TILEMUL_STRUCTURED(ssy, float32, symmetric)                    \
+  TILEMUL_STRUCTURED(dsy, float64, symmetric)                    \
+  TILEMUL_STRUCTURED(csy, complex64, symmetric)                  \
+  TILEMUL_STRUCTURED(zsy, complex128, symmetric)                 \
+  TILEMUL_STRUCTURED(che, complex64, hermitian)                  \
   TILEMUL_STRUCTURED(zhe, complex128, hermitian)
 // clang-format on

@@ -1,6 +1,7 @@
 #include "blas/routines.hpp"
 
 #include "cpu/prepared.hpp"
+#include "ops/layer.hpp"
 
 namespace tilemul::internal::blas {
 namespace {
@@ -11,6 +12,18 @@ void run_batch(const Call& call, const Problem& problem, const Batch& batch) {
 }
 
 }  // namespace
+
+void sbgemm(const Call& call, const Gemm& gemm) {
+  if (!gemm.check(call)) return;
+  const Trace trace = gemm.trace(call);
+  const auto operand = [&](Type type, Matrix matrix, Flag op) -> Images {
+    const internal::Matrix by_columns{type, as_bytes(matrix.data), 1, matrix.ld};
+    return {op.transposes() != call.row_major() ? by_columns.transposed() : by_columns};
+  };
+  multiply(layer_of(1, gemm.m, gemm.n, gemm.k, gemm.alpha.re, operand(Type::bfloat16, gemm.a, gemm.transa),
+                    operand(Type::bfloat16, gemm.b, gemm.transb), gemm.beta.re,
+                    operand(Type::float32, gemm.c, {'N', 0})));
+}
 
 void gemm_batch_strided(const Call& call, const Gemm& gemm, Index stridea, Index strideb, Index stridec, Index count) {
   // Inputs may repeat, but outputs may not overlap.

@@ -71,6 +71,9 @@ struct Gemm {
                                                                         : multiply(problem);
 }
 
+/// OpenBLAS's sgemm on a bfloat16 A and B.
+void sbgemm(const Call& call, const Gemm& gemm);
+
 void gemm_batch_strided(const Call& call, const Gemm& gemm, Index stridea, Index strideb, Index stridec, Index count);
 
 /// The arguments of gemm_batch, which are arrays with an element for each group, or for each product in `a`, `b` and

@@ -11,6 +11,7 @@
 #include "blas_call.hpp"
 #include "matchers.hpp"
 #include "reference.hpp"
+#include "tilemul/view.hpp"
 
 namespace {
 
@@ -31,6 +32,11 @@ extern "C" [[gnu::visibility("default")]] void cblas_xerbla(int position, const 
                                                             ...) {
   reports().emplace_back(name, position);
 }
+
+extern "C" void sbgemm_(const char*, const char*, const int*, const int*, const int*, const float*, const void*,
+                        const int*, const void*, const int*, const float*, float*, const int*);
+extern "C" void cblas_sbgemm(int, int, int, int, int, int, float, const void*, int, const void*, int, float, float*,
+                             int);
 
 namespace tilemul::test {
 namespace {
@@ -155,6 +161,40 @@ TEST(Names, EverySpellingTakesEitherCaseWithOrWithoutHiddenLengths) {
         EXPECT_TRUE(passes(call.check(expected, [&] { blas.run(); }))) << spelling.prefix << '*' << spelling.suffix;
       }
   });
+}
+
+TEST(Sbgemm, MultipliesInEveryLayoutAndReadsOnlyWhatItMust) {
+  constexpr int m = 5, n = 19, ld = 40;
+  for (const auto& [k, alpha, beta] : {std::tuple{33, 2.0F, 3.0F}, {33, 1.0F, 0.0F}, {33, 0.0F, 3.0F}, {0, 1.0F, 3.0F}})
+    for (int variant = 0; variant < 12; ++variant) {
+      const bool ta = variant % 2 == 1, tb = variant / 2 % 2 == 1, fortran = variant < 4, by_rows = variant >= 8;
+      const auto at = [&](int i, int j, bool transposed) { return transposed != by_rows ? i * ld + j : j * ld + i; };
+      std::vector<BFloat16> a(ld * ld, BFloat16(NAN)), b = a;
+      std::vector<float> c(ld * ld, -1), expected = c;
+      for (int i = 0; i < m; ++i)
+        for (int j = 0; j < n; ++j) {
+          c[at(i, j, false)] = beta == 0 ? NAN : i + j;
+          float& sum = expected[at(i, j, false)] = beta * (i + j);
+          for (int p = 0; p < k && alpha != 0; ++p)
+            sum += alpha * (a[at(i, p, ta)] = BFloat16(3 * i - p)) * (b[at(p, j, tb)] = BFloat16(p % 7 + j));
+        }
+      if (fortran) {
+        sbgemm_(ta ? "t" : "N", tb ? "T" : "n", &m, &n, &k, &alpha, a.data(), &ld, b.data(), &ld, &beta, c.data(), &ld);
+      } else {
+        cblas_sbgemm(102 - by_rows, 111 + ta, 111 + tb, m, n, k, alpha, a.data(), ld, b.data(), ld, beta, c.data(), ld);
+      }
+      EXPECT_EQ(c, expected) << "variant " << variant << ", k " << k << ", alpha " << alpha;
+    }
+}
+
+TEST(Sbgemm, ChecksItsArgumentsAsGemmDoes) {
+  const int zero = 0, two = 2;
+  const float one = 1;
+  reports().clear();
+  sbgemm_("N", "N", &zero, &two, &two, &one, nullptr, &two, nullptr, &two, &one, nullptr, &two);
+  sbgemm_("N", "N", &two, &two, &two, &one, nullptr, &two, nullptr, &zero, &one, nullptr, &two);
+  cblas_sbgemm(101, 111, 111, 1, 1, 2, 1, nullptr, 1, nullptr, 1, 1, nullptr, 1);
+  EXPECT_EQ(reports(), (Reports{{"SBGEMM", 10}, {"cblas_sbgemm", 9}}));
 }
 
 struct Groups {

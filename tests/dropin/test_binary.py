@@ -23,6 +23,7 @@ ROUTINES = [
 ]
 TYPED = [letter + name for letter in "sdcz" for name in ROUTINES]
 TYPED += [letter + name for letter in "cz" for name in ("hemm", "herk", "her2k")]
+TYPED += ["sbgemm"]
 FORTRAN = ["{}_", "{}_64_", "{}_64", "scipy_{}_", "scipy_{}_64_"]
 CBLAS = ["cblas_{}", "cblas_{}64_", "cblas_{}_64", "scipy_cblas_{}", "scipy_cblas_{}64_"]
 
