@@ -1,45 +1,30 @@
 // The extension module. It runs stacks of products; tilemul/_matmul.py has dealt with types, vectors and overlap.
 #include <nanobind/nanobind.h>
-#include <nanobind/ndarray.h>
-#include <nanobind/stl/complex.h>
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
 #include <algorithm>
-#include <complex>
 #include <cstddef>
 #include <span>
 #include <vector>
 
+#include "arrays.hpp"
+#include "layers.hpp"
 #include "tilemul/device.hpp"
 
-namespace nb = nanobind;
-
-namespace tilemul {
+namespace tilemul::python {
 namespace {
-
-using Operand = nb::ndarray<nb::ro, nb::device::cpu>;
-using Result = nb::ndarray<nb::device::cpu>;
 
 /// An axis of the stack, with the steps of A, B and C along it.
 struct Axis {
   Index size = 1, a = 0, b = 0, c = 0;
 };
 
-/// Axes count from the last, as broadcasting aligns them. One that is missing or has one element repeats it.
-template <class Array>
-Index size_of(const Array& array, std::size_t axis) {
-  return axis < array.ndim() ? static_cast<Index>(array.shape(array.ndim() - 1 - axis)) : 1;
-}
-template <class Array>
-Index stride_of(const Array& array, std::size_t axis) {
-  return size_of(array, axis) == 1 ? 0 : array.stride(array.ndim() - 1 - axis);
-}
-
-Axis axis_of(const Operand& a, const Operand& b, const Result& c, std::size_t axis) {
-  for (const Index size : {size_of(a, axis), size_of(b, axis)})
-    if (size != 1 && size != size_of(c, axis)) throw nb::value_error("the stacks do not broadcast to that of c");
-  return {size_of(c, axis), stride_of(a, axis), stride_of(b, axis), stride_of(c, axis)};
+Axis axis_of(const Array& a, const Array& b, const Array& c, std::size_t axis) {
+  for (const Index size : {a.size(axis), b.size(axis)})
+    if (size != 1 && size != c.size(axis)) throw nb::value_error("the stacks do not broadcast to that of c");
+  return {c.size(axis), a.stride(axis), b.stride(axis), c.stride(axis)};
 }
 
 /// Makes `outer` a part of `inner`, if it goes on where that ends.
@@ -51,21 +36,32 @@ bool absorb(Axis& inner, const Axis& outer) {
   return true;
 }
 
-/// Calls `run` with the three pointers at each index of the axes.
-template <class T>
-void for_each_index(std::span<const Axis> axes, const auto& run, const T* a, const T* b, T* c) {
+/// Calls `run` with the three offsets at each index of the axes.
+void for_each_index(std::span<const Axis> axes, const auto& run, Index a = 0, Index b = 0, Index c = 0) {
   if (axes.empty()) return run(a, b, c);
   const Axis& axis = axes.back();
   for (Index i = 0; i < axis.size; ++i)
     for_each_index(axes.first(axes.size() - 1), run, a + i * axis.a, b + i * axis.b, c + i * axis.c);
 }
 
-template <class T>
-void multiply_as(const Operand& a, const Operand& b, const Result& c, const Options& options) {
+constexpr std::array<float, 2> single_one = {1, 0};
+constexpr std::array<double, 2> double_one = {1, 0}, zero = {};
+constexpr std::int32_t integer_one = 1;
+
+const void* one_for(tilemul_type c) {
+  if (c == TILEMUL_INT32) return &integer_one;
+  return c == TILEMUL_FLOAT64 || c == TILEMUL_COMPLEX128 ? static_cast<const void*>(&double_one) : &single_one;
+}
+
+void multiply_stacks(const Array& a, const Array& b, const Array& c, Pair zero_points, const Options& options) {
+  if (a.size(1) != c.size(1) || a.size(0) != b.size(1) || b.size(0) != c.size(0))
+    throw nb::value_error("the matrices of a, b and c do not fit");
+  if (c.empty()) return;
+
   // Matrices that share their B and follow one another are one tall matrix. That changes no bit, and packs B once.
-  Axis rows = {size_of(c, 1), stride_of(a, 1), 0, stride_of(c, 1)};
+  Axis rows = {c.size(1), a.stride(1), 0, c.stride(1)};
   std::vector<Axis> axes;
-  for (std::size_t i = 2; i < std::max({a.ndim(), b.ndim(), c.ndim()}); ++i) {
+  for (std::size_t i = 2; i < std::max({a.axes(), b.axes(), c.axes()}); ++i) {
     const Axis axis = axis_of(a, b, c, i);
     if (axis.size == 1 || (axis.b == 0 && absorb(rows, axis))) continue;
     if (axes.empty() || !absorb(axes.back(), axis)) axes.push_back(axis);
@@ -77,29 +73,29 @@ void multiply_as(const Operand& a, const Operand& b, const Result& c, const Opti
     axes.erase(longest);
   }
 
-  const Index n = size_of(c, 0), k = size_of(a, 0);
-  const auto run = [&](const T* a_data, const T* b_data, T* c_data) {
-    gemm_batch(batch.size, 1, View(a_data, rows.size, k, rows.a, stride_of(a, 0)).batched(batch.a),
-               View(b_data, k, n, stride_of(b, 1), stride_of(b, 0)).batched(batch.b), 0,
-               View(c_data, rows.size, n, rows.c, stride_of(c, 0)).batched(batch.c), options);
+  const auto stack = [](tilemul_matrix matrix, Index row_count, Index row_stride, Index batch_stride) {
+    matrix.rows = row_count;
+    matrix.row_stride = row_stride;
+    matrix.batch_stride = batch_stride;
+    return matrix;
   };
+  tilemul_matrix left = stack(a.matrix(zero_points[0]), rows.size, rows.a, batch.a);
+  tilemul_matrix right = stack(b.matrix(zero_points[1]), b.size(1), b.stride(1), batch.b);
+  tilemul_matrix result = stack(c.matrix(), rows.size, rows.c, batch.c);
+  const tilemul_options raw = detail::raw(options);
   const nb::gil_scoped_release released;
-  for_each_index(axes, run, static_cast<const T*>(a.data()), static_cast<const T*>(b.data()),
-                 static_cast<T*>(c.data()));
+  for_each_index(axes, [&](Index a_offset, Index b_offset, Index c_offset) {
+    left.data = a.data(a_offset);
+    right.data = b.data(b_offset);
+    result.data = c.data(c_offset);
+    detail::check(tilemul_gemm_batch(batch.size, one_for(c.type()), &left, &right, &zero, &result, &raw));
+  });
 }
 
-void multiply(const Operand& a, const Operand& b, const Result& c, int threads,
-              const std::optional<std::string>& device, std::optional<bool> verify) {
-  const Options options{.threads = threads, .device = device ? device->c_str() : nullptr, .verify = verify};
-  if (a.dtype() != c.dtype() || b.dtype() != c.dtype()) throw nb::type_error("a, b and c must have one type");
-  if (size_of(a, 1) != size_of(c, 1) || size_of(a, 0) != size_of(b, 1) || size_of(b, 0) != size_of(c, 0))
-    throw nb::value_error("the matrices of a, b and c do not fit");
-  if (c.size() == 0) return;
-  if (c.dtype() == nb::dtype<float>()) return multiply_as<float>(a, b, c, options);
-  if (c.dtype() == nb::dtype<double>()) return multiply_as<double>(a, b, c, options);
-  if (c.dtype() == nb::dtype<std::complex<float>>()) return multiply_as<std::complex<float>>(a, b, c, options);
-  if (c.dtype() == nb::dtype<std::complex<double>>()) return multiply_as<std::complex<double>>(a, b, c, options);
-  throw nb::type_error("the type must be float32, float64, complex64 or complex128");
+void multiply(nb::handle a, nb::handle b, nb::handle c, int threads, int arithmetic,
+              const std::optional<std::string>& device, std::optional<bool> verify, std::optional<Pair> zero_points) {
+  multiply_stacks(Array(a), Array(b), Array(c), zero_points.value_or(Pair{}),
+                  {threads, static_cast<Arithmetic>(arithmetic), device ? device->c_str() : nullptr, verify});
 }
 
 nb::dict describe() {
@@ -159,19 +155,22 @@ void translate(const std::exception_ptr& exception, void* /*payload*/) {
 }
 
 }  // namespace
-}  // namespace tilemul
+}  // namespace tilemul::python
 
 NB_MODULE(_native, module) {
   using nb::literals::operator""_a;
-  nb::register_exception_translator(tilemul::translate);
-  module.def("multiply", tilemul::multiply, "a"_a.noconvert(), "b"_a.noconvert(), "c"_a.noconvert(), "threads"_a,
-             "device"_a.none() = nb::none(), "verify"_a.none() = nb::none());
-  module.def("devices", tilemul::describe_devices, "Return the facts and counters of each device but the CPU.");
+  using namespace tilemul::python;
+  nb::register_exception_translator(translate);
+  module.def("multiply", multiply, "a"_a, "b"_a, "c"_a, "threads"_a, "arithmetic"_a, "device"_a.none(),
+             "verify"_a.none(), "zero_points"_a.none());
+  module.def("bfloat16_bits", bfloat16_bits);
+  define_layers(module);
+  module.def("devices", describe_devices, "Return the facts and counters of each device but the CPU.");
   module.def("set_device_budget", tilemul::set_device_budget, "device"_a, "nbytes"_a,
              nb::call_guard<nb::gil_scoped_release>(),
              "Limit the memory that tilemul takes on a device. 0 restores the default.");
-  module.def("verify_counts", tilemul::describe_verification, "Return what verification has done in this process.");
-  module.def("info", tilemul::describe, "Return the library's version, and what it uses of this machine.");
+  module.def("verify_counts", describe_verification, "Return what verification has done in this process.");
+  module.def("info", describe, "Return the library's version, and what it uses of this machine.");
   module.def("get_num_threads", tilemul::num_threads, "Return the default thread count of this process.");
   module.def("set_num_threads", tilemul::set_num_threads, "threads"_a,
              "Set the default thread count of this process. 0 restores the one that it started with.");

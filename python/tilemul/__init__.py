@@ -2,11 +2,24 @@
 
 import threadpoolctl
 
+from tilemul._layers import Weights, conv2d, linear, pack
 from tilemul._matmul import matmul
 from tilemul._native import devices, get_num_threads, info, set_device_budget, set_num_threads, verify_counts
 from tilemul._threads import Controller
 
-__all__ = ["devices", "get_num_threads", "info", "matmul", "set_device_budget", "set_num_threads", "verify_counts"]
+__all__ = [
+    "Weights",
+    "conv2d",
+    "devices",
+    "get_num_threads",
+    "info",
+    "linear",
+    "matmul",
+    "pack",
+    "set_device_budget",
+    "set_num_threads",
+    "verify_counts",
+]
 __version__: str = info()["version"]
 
 threadpoolctl.register(Controller)

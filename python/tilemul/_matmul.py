@@ -1,27 +1,17 @@
 """numpy.matmul's rules for types and shapes. The extension takes it from there."""
 
-import operator
 from itertools import zip_longest
-from typing import Any, Protocol, TypeVar, overload
+from typing import Any, TypeVar, overload
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike
 
-from tilemul import _native
+from tilemul import _arrays, _native
+from tilemul._arrays import BLAS_TYPES, FLOATS, NARROW_INTEGERS, Arithmetic, Array, DType, Shape, Tensor, name_of
 
-
-class Tensor(Protocol):
-    """Anything that shares its memory through DLPack."""
-
-    def __dlpack__(self, *args: Any, **kwargs: Any) -> Any: ...
-
-
-Array = NDArray[Any]
-Shape = tuple[int, ...]
 Out = TypeVar("Out", bound=Tensor)
 
-_TYPES = frozenset(map(np.dtype, (np.float32, np.float64, np.complex64, np.complex128)))
-_MOST_THREADS = 2**31 - 1
+_PLAIN_TYPES = frozenset(map(np.dtype, BLAS_TYPES))
 
 
 @overload
@@ -31,6 +21,9 @@ def matmul(
     /,
     out: None = None,
     *,
+    out_dtype: DTypeLike | None = None,
+    zero_points: tuple[int, int] | None = None,
+    arithmetic: Arithmetic = "native",
     threads: int | None = None,
     device: str | None = None,
     verify: bool | None = None,
@@ -42,6 +35,8 @@ def matmul(
     /,
     out: Out | tuple[Out],
     *,
+    zero_points: tuple[int, int] | None = None,
+    arithmetic: Arithmetic = "native",
     threads: int | None = None,
     device: str | None = None,
     verify: bool | None = None,
@@ -52,6 +47,9 @@ def matmul(
     /,
     out: Any = None,
     *,
+    out_dtype: DTypeLike | None = None,
+    zero_points: tuple[int, int] | None = None,
+    arithmetic: Arithmetic = "native",
     threads: int | None = None,
     device: str | None = None,
     verify: bool | None = None,
@@ -63,9 +61,12 @@ def matmul(
     Args:
         a: An array, a DLPack tensor in host memory, or a nested sequence. Leading axes broadcast, and a vector counts
             as one row.
-        b: The same; a vector counts as one column. The common type of a and b must be float32, float64, complex64 or
-            complex128.
+        b: The same; a vector counts as one column. The common type of a and b must be a float of 16, 32 or 64 bits,
+            or a complex type. Or both may be int16, int8, uint8, int4 or uint4, for an exact result in int32.
         out: An array or tensor to write the result to and return. It may overlap a or b.
+        out_dtype: The type of a new result. A product of 16-bit floats is summed in float32, and rounded once.
+        zero_points: For integers: a and b stand for their elements less these.
+        arithmetic: portable gives 16-bit floats the same bits on every machine, and tf32 lets a GPU round float32.
         threads: The most threads to use. The default is get_num_threads().
         device: Where host arrays are multiplied: "cpu", "auto", or a list such as "cpu,cuda:0". The default is
             TILEMUL_DEVICE.
@@ -79,29 +80,33 @@ def matmul(
         ValueError: The shapes do not fit, out is read-only, or the device is unknown.
         RuntimeError: A device failed, or a fault could not be repaired.
     """
-    limit = 0 if threads is None else _thread_limit(threads)
-    if out is None and _are_plain_matrices(a, b):
+    limit = 0 if threads is None else _arrays.thread_limit("matmul", threads)
+    mode = 0 if arithmetic == "native" else _arrays.arithmetic_code("matmul", arithmetic)
+    if out is None and out_dtype is None and zero_points is None and _are_plain_matrices(a, b):
         c = np.empty((len(a), b.shape[1]), a.dtype)
-        _native.multiply(a, b, c, limit, device, verify)
+        _native.multiply(a, b, c, limit, mode, device, verify, None)
         return c
 
-    a, b = _as_array(a, "a"), _as_array(b, "b")
-    dtype = _common_type(a, b)
+    a, b = _arrays.as_array("matmul", "a", a), _arrays.as_array("matmul", "b", b)
+    dtype = _result_type(a.dtype, b.dtype)
     stack, core = _result_shape(a.shape, b.shape)
+    options = (limit, mode, device, verify, None if zero_points is None else _zero_points(zero_points, dtype))
     if isinstance(out, tuple) and len(out) == 1:
         (out,) = out
-    if out is None:
+    if out is None and out_dtype is None:
         c = np.empty(stack + core, dtype)
-        _multiply(a, b, c, limit, device, verify)
+        _multiply(a, b, c, dtype, options)
         return c if c.ndim else c[()]
 
-    target = _as_output(out, dtype, stack, core)
-    in_place = _is_usable(target, dtype) and not (np.may_share_memory(target, a) or np.may_share_memory(target, b))
-    c = target if in_place else np.empty(target.shape, dtype)
-    _multiply(a, b, c, limit, device, verify)
+    target = _target(out, out_dtype, dtype, stack, core)
+    written = _written_type(dtype, target.dtype)
+    overlaps = np.may_share_memory(target, a) or np.may_share_memory(target, b)
+    in_place = target.dtype == written and _arrays.is_addressable(target) and not overlaps
+    c = target if in_place else np.empty(target.shape, written)
+    _multiply(a, b, c, dtype, options)
     if not in_place:
         target[...] = c
-    return out
+    return out if out is not None else target if target.ndim else target[()]
 
 
 def _are_plain_matrices(a: Any, b: Any) -> bool:
@@ -110,33 +115,43 @@ def _are_plain_matrices(a: Any, b: Any) -> bool:
         type(a) is type(b) is np.ndarray
         and a.ndim == b.ndim == 2
         and a.shape[1] == len(b)
-        and (dtype := a.dtype) in _TYPES
-        and _is_usable(a, dtype)
-        and _is_usable(b, dtype)
+        and a.dtype == b.dtype
+        and a.dtype in _PLAIN_TYPES
+        and _arrays.is_addressable(a)
+        and _arrays.is_addressable(b)
     )
 
 
-def _as_array(operand: Any, name: str) -> Array:
-    if isinstance(operand, np.ndarray) or not hasattr(operand, "__dlpack__"):
-        return np.asarray(operand)
-    try:
-        return np.from_dlpack(operand)
-    except (BufferError, RuntimeError) as error:
-        dtype, device = getattr(operand, "dtype", "unknown"), getattr(operand, "device", "unknown")
-        raise TypeError(
-            f"matmul: cannot read {name}, a {type(operand).__name__} of type {dtype} on device {device}: {error}"
-        ) from error
-
-
-def _common_type(a: Array, b: Array) -> np.dtype[Any]:
-    if a.dtype.kind in "biufc" and b.dtype.kind in "biufc":
-        dtype = np.promote_types(a.dtype, b.dtype)
-        if dtype in _TYPES:
+def _result_type(a: DType, b: DType) -> DType:
+    names = name_of(a), name_of(b)
+    if names[0] in NARROW_INTEGERS and names[1] in NARROW_INTEGERS:
+        return np.dtype(np.int32)
+    if names == ("bfloat16", "bfloat16"):
+        return np.dtype(a.type)
+    left, right = _arrays.stand_in(a), _arrays.stand_in(b)
+    if left.kind in "biufc" and right.kind in "biufc":
+        dtype = np.promote_types(left, right)
+        if name_of(dtype) in BLAS_TYPES + FLOATS:
             return dtype
     raise TypeError(
-        f"matmul: a is {a.dtype} and b is {b.dtype}, but their common type must be float32, float64, complex64 or "
-        "complex128; convert one with astype"
+        f"matmul: a is {a} and b is {b}, but their common type must be {_arrays.listed(FLOATS[1:] + BLAS_TYPES)}, "
+        f"unless both are {_arrays.listed(NARROW_INTEGERS)}; convert one with astype"
     )
+
+
+def _written_type(result: DType, target: DType) -> DType:
+    """The sums of 16-bit floats reach any output with one rounding."""
+    if result.itemsize > 2:
+        return result
+    return np.dtype(target.type if name_of(target) in FLOATS else np.float32)
+
+
+def _zero_points(pair: Any, dtype: DType) -> tuple[int, int]:
+    if dtype != np.int32:
+        raise TypeError(f"matmul: zero_points needs integers in both a and b, but their common type is {dtype}")
+    if np.shape(pair) != (2,):
+        raise TypeError(f"matmul: zero_points is {pair!r}, but must be a pair of integers")
+    return _arrays.integer("matmul", "a zero point", pair[0]), _arrays.integer("matmul", "a zero point", pair[1])
 
 
 def _result_shape(a: Shape, b: Shape) -> tuple[Shape, Shape]:
@@ -166,43 +181,30 @@ def _broadcast(first: Shape, second: Shape) -> Shape | None:
     return tuple(y if x == 1 else x for x, y in reversed(pairs))
 
 
-def _thread_limit(threads: int) -> int:
-    count = operator.index(threads)
-    if count < 1:
-        raise ValueError(f"matmul: threads is {count}, but must be at least 1, or None")
-    return min(count, _MOST_THREADS)
-
-
-def _as_output(out: Any, dtype: np.dtype[Any], stack: Shape, core: Shape) -> Array:
-    if not hasattr(out, "__dlpack__"):
-        raise TypeError(f"matmul: out is a {type(out).__name__}, but must be an array or a DLPack tensor")
-    target = _as_array(out, "out")
-    if not np.can_cast(dtype, target.dtype, "same_kind"):
+def _target(out: Any, out_dtype: Any, dtype: DType, stack: Shape, core: Shape) -> Array:
+    if out is None:
+        target = np.empty(stack + core, _arrays.as_dtype(out_dtype))
+    else:
+        target = _arrays.as_output("matmul", out, out_dtype)
+    if not np.can_cast(_arrays.stand_in(dtype), _arrays.stand_in(target.dtype), "same_kind"):
         raise TypeError(f"matmul: out is {target.dtype}, which cannot hold a result of type {dtype}")
     own_stack = target.shape[: max(target.ndim - len(core), 0)]
     if target.shape != own_stack + core or _broadcast(stack, own_stack) != own_stack:
         raise ValueError(f"matmul: out has shape {target.shape}, but the result has shape {stack + core}")
-    if not target.flags.writeable:
-        hint = "" if isinstance(out, np.ndarray) else "; writing to a tensor needs DLPack 1.0 and NumPy 2.2.5 or later"
-        raise ValueError(f"matmul: out is read-only{hint}")
+    _arrays.require_writable("matmul", out, target)
     return target
 
 
-def _is_usable(array: Array, dtype: np.dtype[Any]) -> bool:
-    """Tell whether the library can address the array as it is. A complex field of a record may be aligned, yet not."""
-    return (
-        array.dtype == dtype
-        and array.flags.aligned
-        and (dtype.kind != "c" or all(stride % dtype.itemsize == 0 for stride in array.strides))
-    )
+def _as_input(array: Array, result: DType) -> Array:
+    """The library itself mixes narrow integers, and floats of up to 32 bits."""
+    kept = array.dtype == result or result.kind == "i" or (name_of(array.dtype) in FLOATS and name_of(result) in FLOATS)
+    return _arrays.addressable(array) if kept else array.astype(result)
 
 
-def _multiply(a: Array, b: Array, c: Array, threads: int, device: str | None, verify: bool | None) -> None:
-    dtype = c.dtype
-    a = a if _is_usable(a, dtype) else a.astype(dtype)
-    b = b if _is_usable(b, dtype) else b.astype(dtype)
+def _multiply(a: Array, b: Array, c: Array, result: DType, options: tuple[Any, ...]) -> None:
+    a, b = _as_input(a, result), _as_input(b, result)
     if b.ndim == 1:
         b, c = b[:, None], c[..., None]
     if a.ndim == 1:
         a, c = a[None], c[..., None, :]
-    _native.multiply(a, b, c, threads, device, verify)
+    _native.multiply(_arrays.exported(a), _arrays.exported(b), _arrays.exported(c), *options)

@@ -1,6 +1,9 @@
-from typing import Any, TypedDict, type_check_only
+from typing import Any, TypeAlias, TypedDict, type_check_only
 
 from numpy.typing import NDArray
+
+Exported: TypeAlias = NDArray[Any] | tuple[NDArray[Any], int]
+Pair: TypeAlias = tuple[int, int]
 
 @type_check_only
 class Info(TypedDict):
@@ -26,13 +29,59 @@ class Device(TypedDict):
     tiles: int
     failures: int
 
+class Packed:
+    @property
+    def type(self) -> int: ...
+    @property
+    def bytes(self) -> int: ...
+    def unpack(self, w: Exported, /) -> None: ...
+
 def multiply(
-    a: NDArray[Any],
-    b: NDArray[Any],
-    c: NDArray[Any],
+    a: Exported,
+    b: Exported,
+    c: Exported,
     threads: int,
-    device: str | None = None,
-    verify: bool | None = None,
+    arithmetic: int,
+    device: str | None,
+    verify: bool | None,
+    zero_points: Pair | None,
+) -> None: ...
+def bfloat16_bits(tensor: object, /) -> NDArray[Any] | None: ...
+def pack(
+    w: Exported,
+    groups: int,
+    type: int,
+    group_size: int,
+    scales: Exported | None,
+    zero_points: Exported | None,
+    threads: int,
+    /,
+) -> Packed: ...
+def linear(
+    x: Exported,
+    zero_point: int,
+    weights: Packed,
+    bias: Exported | None,
+    activation: int,
+    residual: Exported | None,
+    y: Exported,
+    threads: int,
+    arithmetic: int,
+    /,
+) -> None: ...
+def conv2d(
+    x: Exported,
+    filters: Packed,
+    stride: Pair,
+    padding: Pair,
+    dilation: Pair,
+    bias: Exported | None,
+    activation: int,
+    residual: Exported | None,
+    y: Exported,
+    threads: int,
+    arithmetic: int,
+    /,
 ) -> None: ...
 def devices() -> list[Device]: ...
 def set_device_budget(device: str, nbytes: int) -> None: ...

@@ -96,7 +96,9 @@ def test_types_promote_as_in_numpy(random):
     for left, right in itertools.product(types, repeat=2):
         a, b = whole_numbers(random, (2, 3), left), whole_numbers(random, (3, 2), right)
         expected = np.matmul(a, b)
-        if expected.dtype.type in TYPES:
+        if left == right == np.int8:
+            assert_same(tilemul.matmul(a, b), a.astype(np.int32) @ b)
+        elif expected.dtype.type in [np.float16, *TYPES]:
             assert_same(tilemul.matmul(a, b), expected)
         else:
             with pytest.raises(TypeError, match=f"a is {a.dtype} and b is {b.dtype}"):

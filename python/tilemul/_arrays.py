@@ -1,0 +1,131 @@
+"""What every function does with its arguments: arrays and tensors, element types, counts and choices."""
+
+import importlib
+import operator
+from collections.abc import Collection
+from typing import Any, Literal, Protocol, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tilemul import _native
+
+
+class Tensor(Protocol):
+    """Anything that shares its memory through DLPack."""
+
+    def __dlpack__(self, *args: Any, **kwargs: Any) -> Any: ...
+
+
+Array = NDArray[Any]
+DType = np.dtype[Any]
+Shape = tuple[int, ...]
+Arithmetic = Literal["native", "portable", "tf32", "int8_activations"]
+
+# Types go by name, so that ml_dtypes is imported only where one of its own has to be made.
+BLAS_TYPES = ("float32", "float64", "complex64", "complex128")
+FLOATS = ("float32", "float16", "bfloat16")
+NARROW_INTEGERS = ("int16", "int8", "uint8", "int4", "uint4")
+TYPE_CODES = {name: code for code, name in enumerate((*BLAS_TYPES, *FLOATS[1:], "int32", *NARROW_INTEGERS), 1)}
+
+# For each type of ml_dtypes, the least of NumPy's own that holds its values.
+_STAND_INS: dict[str, DType] = {"bfloat16": np.dtype("f4"), "int4": np.dtype("i1"), "uint4": np.dtype("u1")}
+_ARITHMETICS = get_args(Arithmetic)
+
+
+def name_of(dtype: DType) -> str:
+    """As dtype.name, which takes microseconds."""
+    return str(dtype.type.__name__)
+
+
+def stand_in(dtype: DType) -> DType:
+    return _STAND_INS.get(name_of(dtype), dtype)
+
+
+def as_dtype(dtype: Any) -> DType:
+    if isinstance(dtype, str) and dtype in _STAND_INS:
+        importlib.import_module("ml_dtypes")
+    result: DType = np.dtype(dtype)
+    return result
+
+
+def as_array(routine: str, name: str, operand: Any) -> Array:
+    if isinstance(operand, np.ndarray) or not hasattr(operand, "__dlpack__"):
+        return np.asarray(operand)
+    try:
+        return np.from_dlpack(operand)
+    except (BufferError, RuntimeError) as error:
+        if (bits := _native.bfloat16_bits(operand)) is not None:
+            return bits.view(as_dtype("bfloat16"))
+        dtype, device = getattr(operand, "dtype", "unknown"), getattr(operand, "device", "unknown")
+        raise TypeError(
+            f"{routine}: cannot read {name}, a {type(operand).__name__} of type {dtype} on device {device}: {error}"
+        ) from error
+
+
+def as_output(routine: str, out: Any, out_dtype: Any) -> Array:
+    if out_dtype is not None:
+        raise TypeError(f"{routine}: out and out_dtype cannot both be given")
+    if not hasattr(out, "__dlpack__"):
+        raise TypeError(f"{routine}: out is a {type(out).__name__}, but must be an array or a DLPack tensor")
+    return as_array(routine, "out", out)
+
+
+def require_writable(routine: str, out: Any, target: Array) -> None:
+    if not target.flags.writeable:
+        hint = "" if isinstance(out, np.ndarray) else "; writing to a tensor needs DLPack 1.0 and NumPy 2.2.5 or later"
+        raise ValueError(f"{routine}: out is read-only{hint}")
+
+
+def is_addressable(array: Array) -> bool:
+    """Tell whether the library can use the array as it is. A complex field of a record may be aligned, yet not."""
+    dtype = array.dtype
+    return (
+        dtype.isnative
+        and array.flags.aligned
+        and (dtype.kind != "c" or all(stride % dtype.itemsize == 0 for stride in array.strides))
+    )
+
+
+def addressable(array: Array) -> Array:
+    return array if is_addressable(array) else array.astype(array.dtype.newbyteorder("="))
+
+
+def exported(array: Array) -> "_native.Exported":
+    """NumPy exports no type of ml_dtypes, so such an array goes as its bits and its type."""
+    name = name_of(array.dtype)
+    return (array.view(f"u{array.itemsize}"), TYPE_CODES[name]) if name in _STAND_INS else array
+
+
+def integer(routine: str, name: str, value: Any, least: int = -(2**63)) -> int:
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{routine}: {name} is {value!r}, but must be an integer") from None
+    if not least <= number < 2**63:
+        raise ValueError(f"{routine}: {name} is {number}, but must be at least {least} and fit 64 bits")
+    return number
+
+
+def thread_limit(routine: str, threads: int | None) -> int:
+    if threads is None:
+        return 0
+    count = operator.index(threads)
+    if count < 1:
+        raise ValueError(f"{routine}: threads is {count}, but must be at least 1, or None")
+    return min(count, 2**31 - 1)
+
+
+def listed(choices: Collection[Any]) -> str:
+    *others, last = map(str, choices)
+    return f"{', '.join(others)} or {last}"
+
+
+def choice(routine: str, name: str, value: Any, choices: tuple[Any, ...]) -> int:
+    if value not in choices:
+        raise ValueError(f"{routine}: {name} is {value!r}, but must be {listed([repr(one) for one in choices])}")
+    return choices.index(value)
+
+
+def arithmetic_code(routine: str, arithmetic: Arithmetic) -> int:
+    return choice(routine, "arithmetic", arithmetic, _ARITHMETICS)

@@ -1,0 +1,320 @@
+"""Packed weights, linear layers and convolutions, with PyTorch's conventions for shapes."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Literal, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from tilemul import _arrays, _native
+from tilemul._arrays import FLOATS, NARROW_INTEGERS, TYPE_CODES, Arithmetic, Array, Shape, Tensor, exported, name_of
+
+Activation = Literal["relu", "gelu", "gelu_tanh", "silu"]
+Operand = ArrayLike | Tensor
+Pair = int | tuple[int, int]
+
+_ACTIVATIONS = (None, *get_args(Activation))
+_WEIGHT_TYPES = (*FLOATS, "int8", "uint8", "int4", "uint4")
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    """What pack returns. They never change, and any number of threads may use them at once."""
+
+    shape: Shape
+    dtype: str
+    group_size: int | None
+    groups: int
+    _packed: _native.Packed = field(repr=False)
+
+    @property
+    def nbytes(self) -> int:
+        return self._packed.bytes
+
+    def unpack(self) -> Array:
+        """Return the values that the weights stand for, as float32."""
+        outputs, channels, *taps = self.shape
+        values = np.empty((outputs, math.prod(self.shape[1:])), np.float32)
+        self._packed.unpack(values)
+        return np.moveaxis(values.reshape(outputs, *taps, channels), -1, 1)
+
+    def __deepcopy__(self, memo: object) -> "Weights":
+        return self
+
+
+def pack(
+    weights: Operand,
+    dtype: DTypeLike | None = None,
+    *,
+    group_size: int | None = None,
+    scales: Operand | None = None,
+    zero_points: Operand | None = None,
+    groups: int = 1,
+    threads: int | None = None,
+) -> Weights:
+    """Copy weights into the layout that linear and conv2d read fastest.
+
+    Args:
+        weights: (outputs, inputs) for linear, or (outputs, channels / groups, rows, columns) for conv2d.
+        dtype: float32, float16, bfloat16, int8, uint8, int4 or uint4; by default that of the weights. Floats are
+            rounded or quantised to it. Integers are kept, and must fit it.
+        group_size: How many inputs share a scale: 32, 64, 128 or 256, or None for all.
+        scales: For weights that are integers already, and stand for scale * (weight - zero point): one for all, one
+            for each output, or (outputs, groups of inputs).
+        zero_points: Likewise.
+        groups: For conv2d, the groups that channels and outputs are divided into.
+        threads: The most threads to use.
+
+    Raises:
+        TypeError: An element type does not fit.
+        ValueError: A shape, a group size or a value does not fit.
+    """
+    w = _arrays.as_array("pack", "weights", weights)
+    if w.ndim not in (2, 4):
+        raise ValueError(f"pack: weights has shape {w.shape}, but must have 2 axes, or 4 for a convolution")
+    if (groups := _arrays.integer("pack", "groups", groups, 1)) != 1 and w.ndim == 2:
+        raise ValueError(f"pack: groups is {groups}, but only filters have groups; scales take group_size")
+    name = None if dtype is None else dtype if dtype in _WEIGHT_TYPES else np.dtype(dtype).name
+    if name is not None and name not in _WEIGHT_TYPES:
+        raise TypeError(f"pack: dtype is {name}, but must be {_arrays.listed(_WEIGHT_TYPES)}")
+    size = 0 if group_size is None else _arrays.integer("pack", "group_size", group_size, 0)
+
+    keeps_integers = _arrays.stand_in(w.dtype).kind in "iu" and (name or name_of(w.dtype)) in NARROW_INTEGERS
+    w = _integers("weights", w) if keeps_integers else _floats("pack", "weights", w)
+    per_group = (len(w), -(-math.prod(w.shape[1:]) // size) if size else 1)
+    packed = _native.pack(
+        exported(w),
+        groups,
+        TYPE_CODES[str(name)] if name else 0,
+        size,
+        None if scales is None else _per_group("scales", _floats("pack", "scales", scales), per_group),
+        None if zero_points is None else _per_group("zero_points", _integers("zero_points", zero_points), per_group),
+        _arrays.thread_limit("pack", threads),
+    )
+    return Weights(w.shape, list(TYPE_CODES)[packed.type - 1], size or None, groups, packed)
+
+
+def linear(
+    x: Operand,
+    weights: Weights | Operand,
+    bias: Operand | None = None,
+    *,
+    activation: Activation | None = None,
+    residual: Operand | None = None,
+    zero_point: int = 0,
+    out: Tensor | None = None,
+    out_dtype: DTypeLike | None = None,
+    arithmetic: Arithmetic = "native",
+    threads: int | None = None,
+) -> Any:
+    """Return activation(x @ weights.T + bias) + residual, summed in float32 and rounded once.
+
+    A row of the result has the same bits alone as in any batch.
+
+    Args:
+        x: (..., inputs). It may be int8 or uint8 if the weights are integers in one group.
+        weights: From pack. An array of (outputs, inputs) is packed for this one call.
+        bias: (outputs,).
+        activation: relu, gelu, gelu_tanh or silu.
+        residual: In the shape of the result.
+        zero_point: Integers in x stand for themselves less this.
+        out: An array or tensor to write the result to and return. It may overlap any input.
+        out_dtype: float32, float16 or bfloat16; by default that of a float x, and else float32. int32 gives the exact
+            product of integers that have no scales.
+        arithmetic: portable gives 16-bit floats the same bits on every machine. int8_activations quantises x too, for
+            integer weights.
+        threads: The most threads to use.
+
+    Raises:
+        TypeError: An element type does not fit.
+        ValueError: A shape or a value does not fit.
+    """
+    weights = _packed("linear", weights, 2, threads)
+    x = _floats("linear", "x", x, ("int8", "uint8"))
+    outputs, inputs = weights.shape
+    if x.shape[-1:] != (inputs,):
+        raise ValueError(
+            f"linear: x has shape {x.shape}, but the weights of shape {weights.shape} take {inputs} inputs"
+        )
+    if zero_point != 0 and name_of(x.dtype) in FLOATS:
+        raise TypeError(f"linear: zero_point is {zero_point}, but only an x of int8 or uint8 has one")
+    shape, rows = (*x.shape[:-1], outputs), math.prod(x.shape[:-1])
+    added = _shaped("linear", "residual", residual, shape)
+    y = _output("linear", x, shape, out, out_dtype, (*FLOATS, "int32"))
+    with _writing(y, (rows, outputs)) as matrix:
+        _native.linear(
+            exported(x.reshape(rows, inputs)),
+            _arrays.integer("linear", "zero_point", zero_point),
+            weights._packed,
+            _bias("linear", bias, outputs),
+            _arrays.choice("linear", "activation", activation, _ACTIVATIONS),
+            None if added is None else exported(added.reshape(rows, outputs)),
+            exported(matrix),
+            _arrays.thread_limit("linear", threads),
+            _arrays.arithmetic_code("linear", arithmetic),
+        )
+    return y if out is None else out
+
+
+def conv2d(
+    x: Operand,
+    weights: Weights | Operand,
+    bias: Operand | None = None,
+    *,
+    stride: Pair = 1,
+    padding: Pair = 0,
+    dilation: Pair = 1,
+    groups: int | None = None,
+    layout: Literal["NCHW", "NHWC"] = "NCHW",
+    activation: Activation | None = None,
+    residual: Operand | None = None,
+    out: Tensor | None = None,
+    out_dtype: DTypeLike | None = None,
+    arithmetic: Arithmetic = "native",
+    threads: int | None = None,
+) -> Any:
+    """Return activation(the cross-correlation of x with the weights + bias) + residual.
+
+    The bits are the same in either layout and any batch. The arguments that are not listed here are as in linear.
+
+    Args:
+        x: Images, with their four axes in the order of layout.
+        weights: From pack. An array of (outputs, channels / groups, rows, columns) is packed for this one call.
+        stride: One number, or one for rows and one for columns.
+        padding: Likewise: the zeros on each side.
+        dilation: Likewise.
+        groups: By default those that the weights were packed with, or else 1.
+        layout: The order of the axes of x, the residual and the result.
+
+    Raises:
+        TypeError: An element type does not fit.
+        ValueError: A shape or a value does not fit.
+    """
+    weights = _packed("conv2d", weights, 4, threads, groups)
+    x = _floats("conv2d", "x", x)
+    axes = [(0, 1, 2, 3), (0, 3, 1, 2)][_arrays.choice("conv2d", "layout", layout, ("NCHW", "NHWC"))]
+    outputs, channels, *taps = weights.shape
+    if x.ndim != 4 or x.shape[axes[1]] != channels * weights.groups:
+        raise ValueError(
+            f"conv2d: x has shape {x.shape}, but the weights of shape {weights.shape} with groups={weights.groups} "
+            f"take {layout} images of {channels * weights.groups} channels"
+        )
+    stride, padding, dilation = _pair("stride", stride, 1), _pair("padding", padding, 0), _pair("dilation", dilation, 1)
+    padded = tuple(x.shape[axes[2 + i]] + 2 * padding[i] for i in (0, 1))
+    reach = tuple(dilation[i] * (taps[i] - 1) + 1 for i in (0, 1))
+    sides = [(padded[i] - reach[i]) // stride[i] + 1 for i in (0, 1)]
+    if min(sides) < 1:
+        raise ValueError(f"conv2d: a filter reaches over {reach} pixels, but a padded image has only {padded}")
+
+    shape = (len(x), outputs, *sides) if layout == "NCHW" else (len(x), *sides, outputs)
+    added = _shaped("conv2d", "residual", residual, shape)
+    y = _output("conv2d", x, shape, out, out_dtype, FLOATS)
+    with _writing(y, shape) as images:
+        _native.conv2d(
+            exported(x.transpose(axes)),
+            weights._packed,
+            stride,
+            padding,
+            dilation,
+            _bias("conv2d", bias, outputs),
+            _arrays.choice("conv2d", "activation", activation, _ACTIVATIONS),
+            None if added is None else exported(added.transpose(axes)),
+            exported(images.transpose(axes)),
+            _arrays.thread_limit("conv2d", threads),
+            _arrays.arithmetic_code("conv2d", arithmetic),
+        )
+    return y if out is None else out
+
+
+def _floats(routine: str, name: str, operand: Any, also: tuple[str, ...] = ()) -> Array:
+    """Real numbers of a type that layers lack, such as float64, are rounded to float32."""
+    array = _arrays.as_array(routine, name, operand)
+    if name_of(array.dtype) in FLOATS + also:
+        return _arrays.addressable(array)
+    if _arrays.stand_in(array.dtype).kind not in "biuf":
+        raise TypeError(f"{routine}: {name} is {array.dtype}, but must hold real numbers")
+    with np.errstate(over="ignore"):
+        rounded = array.astype(np.float32)
+    _require_fit(routine, name, array, np.isinf(rounded) & np.isfinite(array), "float32")
+    return rounded
+
+
+def _integers(name: str, operand: Any) -> Array:
+    array = _arrays.as_array("pack", name, operand)
+    if name_of(array.dtype) in NARROW_INTEGERS:
+        return _arrays.addressable(array)
+    if array.dtype.kind not in "iu":
+        raise TypeError(f"pack: {name} is {array.dtype}, but must hold integers")
+    _require_fit("pack", name, array, (array < -(2**31)) | (array >= 2**31), "any type of weights")
+    return array.astype(np.int32)
+
+
+def _require_fit(routine: str, name: str, array: Array, misfits: Array, dtype: str) -> None:
+    if misfits.any():
+        index = tuple(np.argwhere(misfits)[0].tolist())
+        raise ValueError(f"{routine}: {name}{list(index) or ''} is {array[index]}, which is out of range for {dtype}")
+
+
+def _per_group(name: str, values: Array, shape: Shape) -> "_native.Exported":
+    if values.shape not in ((), shape[:1], shape):
+        raise ValueError(f"pack: {name} has shape {values.shape}, but must have the shape {shape}, {shape[:1]} or ()")
+    return exported(np.broadcast_to(values[:, None] if values.ndim == 1 else values, shape))
+
+
+def _packed(routine: str, weights: Any, axes: int, threads: int | None, groups: int | None = None) -> Weights:
+    if not isinstance(weights, Weights):
+        weights = _arrays.as_array(routine, "weights", weights)
+    if len(weights.shape) != axes:
+        raise ValueError(f"{routine}: the weights have shape {weights.shape}, but must have {axes} axes")
+    if not isinstance(weights, Weights):
+        return pack(weights, groups=1 if groups is None else groups, threads=threads)
+    if groups not in (None, weights.groups):
+        raise ValueError(f"{routine}: groups is {groups}, but the weights were packed with groups={weights.groups}")
+    return weights
+
+
+def _pair(name: str, value: Any, least: int) -> tuple[int, int]:
+    values = value if isinstance(value, tuple | list) else (value, value)
+    if len(values) != 2:
+        raise ValueError(f"conv2d: {name} is {value}, but must be one number or two")
+    return _arrays.integer("conv2d", name, values[0], least), _arrays.integer("conv2d", name, values[1], least)
+
+
+def _shaped(routine: str, name: str, operand: Any, shape: Shape) -> Array | None:
+    if operand is None:
+        return None
+    array = _floats(routine, name, operand)
+    if array.shape != shape:
+        raise ValueError(f"{routine}: {name} has shape {array.shape}, but must have the shape {shape}")
+    return array
+
+
+def _bias(routine: str, bias: Any, outputs: int) -> "_native.Exported | None":
+    array = _shaped(routine, "bias", bias, (outputs,))
+    return None if array is None else exported(array)
+
+
+def _output(routine: str, x: Array, shape: Shape, out: Any, out_dtype: Any, types: tuple[str, ...]) -> Array:
+    if out is None:
+        usual = x.dtype if name_of(x.dtype) in FLOATS else np.float32
+        y = np.empty(shape, usual if out_dtype is None else _arrays.as_dtype(out_dtype))
+    else:
+        y = _arrays.as_output(routine, out, out_dtype)
+        if y.shape != shape:
+            raise ValueError(f"{routine}: out has shape {y.shape}, but the result has shape {shape}")
+        _arrays.require_writable(routine, out, y)
+    if name_of(y.dtype) not in types:
+        raise TypeError(f"{routine}: the output is {y.dtype}, but must be {_arrays.listed(types)}")
+    return y
+
+
+@contextmanager
+def _writing(y: Array, shape: Shape) -> Iterator[Array]:
+    """Give y in the shape, or a copy to bring back if the library cannot address y so."""
+    view = _arrays.addressable(y.reshape(shape))
+    yield view
+    if not np.may_share_memory(view, y):
+        y[...] = view.reshape(y.shape)
