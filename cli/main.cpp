@@ -143,14 +143,14 @@ void add_explain(CLI::App& app, int& status) {
   command.add_flag("--json", options.json, "Print JSON");
 }
 
-// An option for text inputs holds for both when given once, and for A and then B when given twice.
-template <class Value, class Setter>
-CLI::Option* add_per_input(CLI::App& command, const char* name, const char* purpose, MultiplyOptions& options,
+// An option for inputs holds for both when given once, and for A and then B when given twice.
+template <class Value, class Setting, class Setter>
+CLI::Option* add_per_input(CLI::App& command, const char* name, const char* purpose, std::array<Setting, 2>& settings,
                            Setter set) {
-  const auto assign = [&options, name, set](const std::vector<Value>& values) {
+  const auto assign = [&settings, name, set](const std::vector<Value>& values) {
     if (values.size() > 2) throw CLI::ValidationError(name, "give it once for both inputs, or once for each");
-    set(options.text[0], values.front());
-    set(options.text[1], values.back());
+    set(settings[0], values.front());
+    set(settings[1], values.back());
   };
   return command.add_option_function<std::vector<Value>>(name, assign, purpose)
       ->allow_extra_args(false)
@@ -175,18 +175,21 @@ void add_multiply(CLI::App& app, int& status) {
   command.add_flag_function(
       "--progress,!--no-progress", [&progress = options.progress](std::int64_t n) { progress = n > 0; },
       "Show progress from the start, or never (default: after a while)");
+  add_per_input<Index>(command, "--zero-point", "Integers stand for themselves less this", options.zero_points,
+                       [](Index& zero_point, Index value) { zero_point = value; })
+      ->excludes("--mpi");
   add_per_input<std::string>(
-      command, "--delimiter", "What lies between cells", options,
+      command, "--delimiter", "What lies between cells", options.text,
       [](files::TextOptions& text, const std::string& name) { text.delimiter = delimiters.at(name); })
       ->check(CLI::IsMember(delimiters));
   add_per_input<std::string>(
-      command, "--decimal", "The decimal mark", options,
+      command, "--decimal", "The decimal mark", options.text,
       [](files::TextOptions& text, const std::string& name) { text.decimal = name == "point" ? '.' : ','; })
       ->check(CLI::IsMember({"point", "comma"}));
-  add_per_input<int>(command, "--skip-lines", "Lines to pass over at the top", options,
+  add_per_input<int>(command, "--skip-lines", "Lines to pass over at the top", options.text,
                      [](files::TextOptions& text, int count) { text.skip_lines = count; })
       ->check(CLI::Range(0, INT32_MAX));
-  add_per_input<int>(command, "--skip-columns", "Columns of labels to pass over", options,
+  add_per_input<int>(command, "--skip-columns", "Columns of labels to pass over", options.text,
                      [](files::TextOptions& text, int count) { text.skip_columns = count; })
       ->check(CLI::Range(0, INT32_MAX));
 }

@@ -97,6 +97,8 @@ void multiply_files(const std::string& a_path, const std::string& b_path, const 
   files::Layout layout;
   together([&] {
     layout = product_layout(a.emplace(a_path, TextOptions()), b.emplace(b_path, TextOptions()));
+    if (layout.type == TILEMUL_FLOAT16 || layout.type == TILEMUL_INT32)
+      throw std::runtime_error("--mpi has no products of float16 or of integers; convert one file to float32");
     if (rank != 0) return;
     if (byte_count(layout) < 0)
       throw std::runtime_error("the shape " + to_string(layout.shape) + " is too large for any file");
@@ -105,7 +107,7 @@ void multiply_files(const std::string& a_path, const std::string& b_path, const 
   });
   const std::string partial = broadcast(rank == 0 ? output->partial_file() : "", 0);
   const StoredMatrix left = a->as_left(), right = b->as_right();
-  with_type(layout.type, [&]<class T>(T) {
+  with_blas_type(layout.type, [&]<class T>(T) {
     const Index m = left.rows(), n = right.columns(), k = left.columns();
     const auto layouts = mpi::best_layouts<T>(MPI_COMM_WORLD, m, n, k, options);
     mpi::Matrix<T> x(MPI_COMM_WORLD, m, k, layouts[0]), y(MPI_COMM_WORLD, k, n, layouts[1]);

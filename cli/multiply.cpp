@@ -50,6 +50,17 @@ class Progress {
   bool shown_ = false;
 };
 
+/// Calls `function` with zeros of the types that A and B are read as, and that their product is summed in.
+void with_product_types(tilemul_type a, tilemul_type b, tilemul_type c, const auto& function) {
+  if (c == TILEMUL_FLOAT16) return function(float{}, float{}, float{});
+  if (c != TILEMUL_INT32) return with_blas_type(c, [&](auto zero) { function(zero, zero, zero); });
+  with_type(a, [&]<class A>(A) {
+    with_type(b, [&]<class B>(B) {
+      if constexpr (detail::Mixed<A, B, std::int32_t>) function(A{}, B{}, std::int32_t{});
+    });
+  });
+}
+
 /// None for .npy.
 std::optional<char> output_delimiter(const MultiplyOptions& options, bool has_npy_input) {
   const std::string extension = std::filesystem::path(options.output).extension();
@@ -73,16 +84,21 @@ int multiply(const MultiplyOptions& options) {
     for (const std::string& note : input->notes()) fmt::print(stderr, "tilemul: {}: {}\n", input->name(), note);
 
   const Layout layout = product_layout(a, b);
+  if (layout.type != TILEMUL_INT32 && options.zero_points != std::array<Index, 2>{})
+    throw std::runtime_error("--zero-point needs integers in both A and B");
   MatrixWriter c(options.output, output_delimiter(options, a.is_npy() || b.is_npy()), layout);
   const StoredMatrix left = a.as_left();
   const StoredMatrix right = b.as_right();
   Progress progress(options.progress, (is_complex(layout.type) ? 8 : 2) * static_cast<double>(left.columns()) *
                                           static_cast<double>(left.rows() * right.columns()));
-  with_type(layout.type, [&]<class T>(T) {
-    multiply_in_blocks<T>(
-        left, right, options.memory_mib << 20, {.threads = options.threads},
-        [&](const T* elements, Index count) { c.append(elements, count); },
-        [&](double share) { progress.advance(share); });
+  with_product_types(left.type(), right.type(), layout.type, [&]<class A, class B, class T>(A, B, T) {
+    const auto emit = [&](const T* sums, Index count) {
+      if constexpr (std::same_as<T, float>)
+        if (layout.type == TILEMUL_FLOAT16) return c.append(std::vector<Float16>(sums, sums + count).data(), count);
+      c.append(sums, count);
+    };
+    multiply_in_blocks<A, B, T>(left, right, options.zero_points, options.memory_mib << 20,
+                                {.threads = options.threads}, emit, [&](double share) { progress.advance(share); });
   });
   c.commit();
   return 0;

@@ -15,6 +15,7 @@ struct MultiplyOptions {
   std::string output = "-";
   std::string format;  ///< npy, csv, tsv or txt; if empty, the output's extension or the inputs decide
   std::array<files::TextOptions, 2> text;  ///< for A and for B
+  std::array<Index, 2> zero_points{};      ///< likewise
   std::int64_t memory_mib = 256;           ///< for blocks of C and converted blocks of A and B
   int threads = 0;
   bool mpi = false;

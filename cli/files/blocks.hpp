@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <vector>
 
@@ -32,9 +33,10 @@ inline Blocks choose_blocks(Index m, Index n, Index k, Index elements) {
 }
 
 /// Hands each panel of A B to `emit(elements, count)`, and after each block the share that is done to `advance`.
-template <class T, class Emit, class Advance>
-void multiply_in_blocks(const StoredMatrix& a, const StoredMatrix& b, Index memory_bytes, const Options& options,
-                        const Emit& emit, const Advance& advance) {
+/// The matrices are read as elements of A and B, and summed in T.
+template <class A, class B, class T, class Emit, class Advance>
+void multiply_in_blocks(const StoredMatrix& a, const StoredMatrix& b, std::array<Index, 2> zero_points,
+                        Index memory_bytes, const Options& options, const Emit& emit, const Advance& advance) {
   const Index m = a.rows(), n = b.columns(), k = a.columns();
   if (m == 0 || n == 0) return;
   const Blocks blocks = choose_blocks(m, n, k, memory_bytes / Index{sizeof(T)});
@@ -45,15 +47,16 @@ void multiply_in_blocks(const StoredMatrix& a, const StoredMatrix& b, Index memo
   const auto share = [](Span part, Index whole) { return static_cast<double>(part.size) / static_cast<double>(whole); };
 
   std::vector<T> panel(static_cast<std::size_t>(blocks.rows * blocks.panel_columns));  // stays zero if k is 0
-  std::vector<T> a_buffer, b_buffer;
+  std::vector<A> a_buffer;
+  std::vector<B> b_buffer;
   double done = 0;
   each({0, m}, blocks.rows, [&](Span rows) {
     each({0, n}, blocks.panel_columns, [&](Span panel_columns) {
       const View<T> c = row_major(panel.data(), rows.size, panel_columns.size);
       each({0, k}, blocks.depth, [&](Span depth) {
-        const View<const T> a_block = a.block(rows, depth, a_buffer);
+        const View<const A> a_block = a.block(rows, depth, a_buffer).with_zero_point(zero_points[0]);
         each(panel_columns, blocks.columns, [&](Span columns) {
-          gemm(1, a_block, b.block(depth, columns, b_buffer), depth.first == 0 ? 0 : 1,
+          gemm(1, a_block, b.block(depth, columns, b_buffer).with_zero_point(zero_points[1]), depth.first == 0 ? 0 : 1,
                c.block(0, columns.first - panel_columns.first, rows.size, columns.size), options);
           advance(done += share(rows, m) * share(columns, n) * share(depth, k));
         });

@@ -4,7 +4,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <complex>
+#include <cstdint>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -24,13 +26,26 @@ struct Layout {
 
 /// Calls `function` with a zero of the C++ type that `type` stands for.
 template <class Function>
-auto with_type(tilemul_type type, const Function& function) {
+auto with_blas_type(tilemul_type type, const Function& function) {
   switch (type) {
     case TILEMUL_FLOAT32: return function(float{});
     case TILEMUL_FLOAT64: return function(double{});
     case TILEMUL_COMPLEX64: return function(std::complex<float>{});
     case TILEMUL_COMPLEX128: return function(std::complex<double>{});
-    default: throw std::logic_error("unknown element type");
+    default: throw std::logic_error("no BLAS type");
+  }
+}
+
+/// The same for every type that a file can hold.
+template <class Function>
+auto with_type(tilemul_type type, const Function& function) {
+  switch (type) {
+    case TILEMUL_FLOAT16: return function(Float16{});
+    case TILEMUL_INT32: return function(std::int32_t{});
+    case TILEMUL_INT16: return function(std::int16_t{});
+    case TILEMUL_INT8: return function(std::int8_t{});
+    case TILEMUL_UINT8: return function(std::uint8_t{});
+    default: return with_blas_type(type, function);
   }
 }
 
@@ -40,11 +55,18 @@ inline Index element_size(tilemul_type type) {
 
 inline bool is_complex(tilemul_type type) { return type == TILEMUL_COMPLEX64 || type == TILEMUL_COMPLEX128; }
 
-/// The smallest type that holds every value of both.
+inline bool is_integer(tilemul_type type) {
+  return with_type(type, []<class T>(T) { return std::is_integral_v<T>; });
+}
+
+/// The smallest type of floats that holds every value of both, as in NumPy.
 inline tilemul_type common_type(tilemul_type a, tilemul_type b) {
-  const auto single = [](tilemul_type type) { return type == TILEMUL_FLOAT32 || type == TILEMUL_COMPLEX64; };
-  if (is_complex(a) || is_complex(b)) return single(a) && single(b) ? TILEMUL_COMPLEX64 : TILEMUL_COMPLEX128;
-  return single(a) && single(b) ? TILEMUL_FLOAT32 : TILEMUL_FLOAT64;
+  const auto float_bytes = [](tilemul_type type) {
+    return element_size(type) * (is_integer(type) ? 2 : 1) / (is_complex(type) ? 2 : 1);
+  };
+  const Index bytes = std::max(float_bytes(a), float_bytes(b));
+  if (is_complex(a) || is_complex(b)) return bytes == 4 ? TILEMUL_COMPLEX64 : TILEMUL_COMPLEX128;
+  return bytes == 2 ? TILEMUL_FLOAT16 : bytes == 4 ? TILEMUL_FLOAT32 : TILEMUL_FLOAT64;
 }
 
 /// The size of the elements together, or -1 if it is more than an Index holds.

@@ -4,6 +4,18 @@
 #include "files/npy.hpp"
 
 namespace tilemul::files {
+namespace {
+
+tilemul_type product_type(const MatrixReader& a, const MatrixReader& b) {
+  if (!is_integer(a.layout().type) || !is_integer(b.layout().type))
+    return common_type(a.layout().type, b.layout().type);
+  for (const MatrixReader* input : {&a, &b})
+    if (input->layout().type == TILEMUL_INT32)
+      throw std::runtime_error(input->name() + " is int32, but a product of integers takes int8, uint8 or int16");
+  return TILEMUL_INT32;
+}
+
+}  // namespace
 
 MatrixReader::MatrixReader(const std::string& path, const TextOptions& options)
     : name_(path == "-" ? "the standard input" : path),
@@ -42,7 +54,7 @@ Layout product_layout(const MatrixReader& a, const MatrixReader& b) {
                                          right.front()));
   Shape shape(left.begin(), left.end() - 1);
   shape.insert(shape.end(), right.begin() + 1, right.end());
-  return {common_type(a.layout().type, b.layout().type), shape};
+  return {product_type(a, b), shape};
 }
 
 }  // namespace tilemul::files

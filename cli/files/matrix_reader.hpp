@@ -35,7 +35,7 @@ class MatrixReader {
   const char* data_ = nullptr;
 };
 
-/// That of A B. Throws if their shapes do not fit.
+/// That of A B. Throws if their shapes or types do not fit.
 Layout product_layout(const MatrixReader& a, const MatrixReader& b);
 
 }  // namespace tilemul::files

@@ -18,6 +18,18 @@ void print(std::string& text, T value) {
               std::to_chars(digits.begin(), digits.end(), std::isnan(value) ? std::abs(value) : value).ptr);
 }
 
+void print(std::string& text, std::integral auto value) { text += std::to_string(value); }
+
+void print(std::string& text, Float16 value) {
+  float shortest = value;
+  for (int decimals = 0; decimals < 5; ++decimals) {
+    const std::string digits = fmt::format("{:.{}e}", static_cast<float>(value), decimals);
+    std::from_chars(digits.data(), digits.data() + digits.size(), shortest);
+    if (Float16(shortest).bits == value.bits) break;
+  }
+  print(text, shortest);
+}
+
 template <class T>
 void print(std::string& text, std::complex<T> value) {
   print(text, value.real());

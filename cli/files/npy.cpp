@@ -16,8 +16,15 @@ struct TypeCode {
   tilemul_type type;
 };
 
-constexpr std::array<TypeCode, 4> type_codes = {
-    {{"f4", TILEMUL_FLOAT32}, {"f8", TILEMUL_FLOAT64}, {"c8", TILEMUL_COMPLEX64}, {"c16", TILEMUL_COMPLEX128}}};
+constexpr std::array<TypeCode, 9> type_codes = {{{"f4", TILEMUL_FLOAT32},
+                                                 {"f8", TILEMUL_FLOAT64},
+                                                 {"c8", TILEMUL_COMPLEX64},
+                                                 {"c16", TILEMUL_COMPLEX128},
+                                                 {"f2", TILEMUL_FLOAT16},
+                                                 {"i4", TILEMUL_INT32},
+                                                 {"i2", TILEMUL_INT16},
+                                                 {"i1", TILEMUL_INT8},
+                                                 {"u1", TILEMUL_UINT8}}};
 
 constexpr char own_order = std::endian::native == std::endian::little ? '<' : '>';
 constexpr char other_order = std::endian::native == std::endian::little ? '>' : '<';
@@ -92,7 +99,8 @@ class Literals {
 };
 
 void read_type(Literals& literals, Layout& layout) {
-  constexpr std::string_view rule = "they must be float32, float64, complex64 or complex128";
+  constexpr std::string_view rule =
+      "they must be float16, float32, float64, complex64, complex128, int8, uint8, int16 or int32";
   if (literals.take("[")) throw FormatError("the elements are records, but {}", rule);
   const std::string_view description = literals.string();
   const std::string_view code = description.substr(description.find_first_of("<>=|") == 0 ? 1 : 0);
@@ -162,8 +170,8 @@ NpyHeader parse_npy_header(std::string_view start, Index file_size) {
 
 std::string format_npy_header(const Layout& layout) {
   const auto* row = std::find_if(type_codes.begin(), type_codes.end(), [&](auto& r) { return r.type == layout.type; });
-  std::string text = fmt::format("{{'descr': '{}{}', 'fortran_order': {}, 'shape': {}, }}",
-                                 layout.byte_swapped ? other_order : own_order, row->code,
+  const char order = layout.byte_swapped ? other_order : element_size(layout.type) == 1 ? '|' : own_order;
+  std::string text = fmt::format("{{'descr': '{}{}', 'fortran_order': {}, 'shape': {}, }}", order, row->code,
                                  layout.column_major ? "True" : "False", to_string(layout.shape));
   constexpr std::size_t prefix = 10;
   constexpr std::size_t alignment = 64;

@@ -46,18 +46,18 @@ class StoredMatrix {
     buffer.resize(static_cast<std::size_t>(across.size * along.size));
     const View<T> copy = row_major(buffer.data(), across.size, along.size);
     with_type(type(), [&]<class Stored>(Stored) {
-      if constexpr (std::is_constructible_v<T, Stored>)
+      if constexpr (std::is_integral_v<T> ? std::same_as<T, Stored> : std::is_constructible_v<T, Stored>)
         for (Index i = 0; i < across.size; ++i)
           for (Index j = 0; j < along.size; ++j) copy(i, j) = T(load<Stored>(first + (i * length + j) * size));
       else
-        throw std::logic_error("a complex matrix is read as a real one");
+        throw std::logic_error("a matrix is read as a type that cannot hold it");
     });
     return copy;
   }
 
   template <class T>
   T load(const char* address) const {
-    if constexpr (std::is_arithmetic_v<T>) {
+    if constexpr (std::is_convertible_v<T, double>) {
       std::array<char, sizeof(T)> bytes{};
       std::memcpy(bytes.data(), address, sizeof(T));
       if (layout_.byte_swapped) std::reverse(bytes.begin(), bytes.end());

@@ -68,6 +68,42 @@ def test_types_promote(normal, check_product):
         check_product(normal((2, 3), left), normal((3, 2), right))
 
 
+def test_narrow_types_give_what_matmul_does(random, check_product):
+    integers = ["i1", "u1", ">i2"]
+    pairs = [
+        *itertools.product([*integers, ">f2"], repeat=2),
+        *itertools.product([*integers, "i4", "f2"], ["f4", "c8"]),
+    ]
+    for left, right in pairs:
+        a, b = random.integers(-128, 256, (5, 2)).astype(left, "F"), random.integers(0, 100, (2, 3)).astype(right)
+        check_product(a, b)
+
+
+def test_blocks_round_float16_once_and_wrap_integers(random, normal, multiply):
+    halves = [normal(shape, "f2") for shape in [(300, 801), (801, 290)]]
+    integers = [random.integers(-(2**15), 2**15, x.shape, "i2") for x in halves]
+    for (a, b), flags, options in [
+        (halves, [], {"arithmetic": "portable"}),
+        (integers, ["--zero-point", 3, "--zero-point", -32768], {"zero_points": (3, -32768)}),
+    ]:
+        np.save("a.npy", a)
+        np.save("b.npy", b)
+        multiply("a.npy", "b.npy", "-o", "c.npy", "--memory", 1, *flags)
+        assert_array_equal(np.load("c.npy"), tilemul.matmul(a, b, **options), strict=True)
+
+
+def test_narrow_results_as_text(multiply):
+    np.save("a.npy", np.uint8([[255, 255], [0, 1]]))
+    np.save("b.npy", np.int8([127, 127]))
+    assert multiply("a.npy", "b.npy").stdout == "64770\n127\n"
+    every = np.arange(2**16, dtype="u2").view("f2")[:, None]
+    np.save("a.npy", every)
+    np.save("b.npy", np.float16([1]))
+    lines = multiply("a.npy", "b.npy").stdout.split()
+    assert_array_equal(np.array(lines, float).astype("f2"), every[:, 0])
+    assert lines[np.float16(0.1).view("u2")] == "0.1"
+
+
 def test_vectors_and_empty_matrices_follow_numpy(normal, check_product):
     for left, right in [((3,), (3, 2)), ((2, 3), (3,)), ((3,), (3,)), ((0, 3), (3, 2)), ((2, 0), (0, 2)), ((0,), (0,))]:
         check_product(normal(left), normal(right))
@@ -145,12 +181,17 @@ def test_pipes_work_at_both_ends(multiply):
         (("cut.npy", "m.csv"), "cut.npy: the header's shape (2, 3) needs 48 bytes, but 40 follow it"),
         (("pair.npz", "m.csv"), "pair.npz: this is a zip archive"),
         (("tall.npy", "long.npy"), "c.npy: it needs 8000000000000000000 bytes"),
+        (("i4.npy", "u1.npy"), "i4.npy is int32, but a product of integers takes int8, uint8 or int16"),
+        (("u1.npy", "u1.npy", "--zero-point", 256), "256"),
+        (("u1.npy", "m.csv", "--zero-point", 1), "--zero-point needs integers in both"),
         (("-", "-"), "only one of A and B"),
     ],
 )
 def test_a_refusal_names_its_cause_and_leaves_the_output(multiply, arguments, message):
     for name, shape in {"wide": (2, 3), "cube": (2, 2, 2), "tall": (10**9, 0), "long": (0, 10**9)}.items():
         np.save(name, np.ones(shape))
+    for code in ("i4", "u1"):
+        np.save(code, np.ones((2, 2), code))
     np.savez("pair", np.eye(2))
     Path("cut.npy").write_bytes(Path("wide.npy").read_bytes()[:-8])
     Path("empty.csv").touch()
