@@ -1,4 +1,4 @@
-"""Each program in docs/api.md compiles without a warning, and prints the text that follows it."""
+"""Each program in docs/api.md and docs/inference.md compiles without a warning, and prints the text that follows it."""
 
 import re
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-PAGE = (ROOT / "docs" / "api.md").read_text()
+PAGE = "".join((ROOT / "docs" / name).read_text() for name in ("api.md", "inference.md"))
 EXAMPLES = re.findall(r"^```(c|cpp)\n([^`]*)```\n\n```text\n([^`]*)```", PAGE, re.MULTILINE)
 COMPILERS = {"c": ["cc", "-std=c99"], "cpp": ["c++", "-std=c++20"]}
 

@@ -26,14 +26,20 @@ def test_the_stack_benchmark_agrees_with_numpy(execute):
     assert [line.split()[0] for line in output.splitlines()] == ["type", "float32", "float64"]
 
 
+def test_small_dfts_agree_with_numpys_fft(execute):
+    output = execute(sys.executable, CHECKOUT / "examples/small_dfts.py", "--size", 10).stdout
+    assert len(output.splitlines()) == 9
+
+
 def test_lent_openmp_threads_are_the_only_ones(build, execute):
     output = execute(build / "examples/openmp_executor", env=os.environ | {"OMP_NUM_THREADS": "3"}).stdout
     assert output == "0 wrong elements; 3 OpenMP threads, 3 in the process\n"
 
 
-def test_the_python_page():
-    text = (CHECKOUT / "docs/python.md").read_text().replace("```", "")
-    result = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(text, {}, "python.md", None, 0))
+@pytest.mark.parametrize("page", ["python.md", "inference.md"])
+def test_the_python_in_a_page(page):
+    text = (CHECKOUT / "docs" / page).read_text().replace("```", "")
+    result = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(text, {}, page, None, 0))
     assert result.attempted > 10
     assert result.failed == 0
 
