@@ -18,3 +18,6 @@ target_include_directories(tilemul_opencl SYSTEM PRIVATE ${OPENCL_HPP_DIR})
 target_link_libraries(tilemul_opencl PRIVATE OpenCL::OpenCL Threads::Threads)
 # It only passes calls on to a driver.
 target_compile_options(tilemul_opencl PRIVATE -Og)
+# Most of the time to compile or lint a file goes to the C++ bindings, so they are read once.
+set_target_properties(tilemul_opencl PROPERTIES
+  UNITY_BUILD ON UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")

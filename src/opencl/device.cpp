@@ -1,25 +1,22 @@
 #include "opencl/device.hpp"
 
-#include <cfenv>
 #include <cstdio>
 #include <cstdlib>
 #include <future>
 #include <utility>
 
 #include "opencl/cache.hpp"
+#include "runtime/thread.hpp"
 #include "sources.hpp"
 
 namespace tilemul::internal::opencl {
 namespace {
 
-// For starting drivers and compilers. They need more stack than the caller may have, and the threads that they start
-// would inherit the caller's rounding mode.
-auto on_fresh_thread(const auto& job) {
-  const auto in_default_mode = [&] {
-    std::fesetenv(FE_DFL_ENV);
-    return job();
-  };
-  return std::async(std::launch::async, in_default_mode).get();
+// Compilers need more stack than the caller may have, and drivers start threads.
+auto aside(const auto& job) {
+  std::packaged_task<decltype(job())()> task(job);
+  run_aside(std::ref(task));
+  return task.get_future().get();
 }
 
 cl_int status_of(const cl::Event& event) { return event.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>(); }
@@ -51,6 +48,11 @@ void transpose(tilemul_plugin_product& product) {
 void Work::add(cl::Event event) {
   while (!events_.empty() && status_of(events_.front()) == CL_COMPLETE) events_.pop_front();
   events_.push_back(std::move(event));
+}
+
+void Work::depend_on(const Work& other) {
+  for (const cl::Event& event : other.events_)
+    if (std::find(events_.begin(), events_.end(), event) == events_.end()) add(event);
 }
 
 void Work::await() const {
@@ -134,7 +136,7 @@ Device::Device(cl::Device device, const tilemul_plugin_host& host) : device_(std
 }
 
 std::deque<Device>& Device::all(const tilemul_plugin_host& host) {
-  static auto* const devices = on_fresh_thread([&] {
+  static auto* const devices = [&] {
     auto* found = new std::deque<Device>;
     // With no driver installed, the loader reports an error. One broken driver must not hide the others.
     cl_uint count = 0;
@@ -149,13 +151,13 @@ std::deque<Device>& Device::all(const tilemul_plugin_host& host) {
         continue;
       }
     return found;
-  });
+  }();
   return *devices;
 }
 
 const cl::Context& Device::context() {
   const std::lock_guard lock(context_mutex_);
-  if (context_() == nullptr) context_ = on_fresh_thread([&] { return cl::Context(device_); });
+  if (context_() == nullptr) context_ = aside([&] { return cl::Context(device_); });
   return context_;
 }
 
@@ -184,7 +186,7 @@ std::shared_ptr<Kernel> Device::build(Type type, const Parameters& parameters, b
   const std::string source = product_source + std::string(parameters.form == Form::gpu ? gpu_source : cpu_source);
   const std::string options = parameters.compiler_options(type);
   const std::string key = identity_ + options + source;
-  return on_fresh_thread([&] {
+  return aside([&] {
     const auto finish = [&](const cl::Program& program) {
       program.build(options.c_str());
       return std::make_shared<Kernel>(program, type, parameters);

@@ -24,10 +24,12 @@ struct Unsupported : std::runtime_error {
 
 constexpr Type float_type(tilemul_type type) { return static_cast<Type>(type - TILEMUL_FLOAT32); }
 
-/// Commands of one queue, in order. A driver reports the failure of a command only through that command's event.
+/// Commands that may not have completed. A driver reports the failure of a command only through that command's event.
 class Work {
  public:
   void add(cl::Event event);
+  /// Their failure becomes ours. Whether a driver passes it on through a barrier is up to the driver.
+  void depend_on(const Work& other);
   /// Waits for all of them, and throws if any failed.
   void await() const;
   const cl::Event& last() const { return events_.back(); }
@@ -102,7 +104,7 @@ class Device {
   std::string identity_;  // whatever a compiled kernel depends on, besides its source
   cl::Context context_;
   std::mutex context_mutex_, kernels_mutex_, pinned_mutex_;
-  std::array<std::shared_ptr<Kernel>, type_count> kernels_;
+  std::array<std::shared_ptr<Kernel>, blas_type_count> kernels_;
   std::map<void*, cl::Buffer> pinned_;
 };
 

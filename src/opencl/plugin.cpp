@@ -103,6 +103,7 @@ Status wait(void* handle, void* event) {
   return guarded([&] {
     Stream& stream = stream_at(handle);
     const std::vector<cl::Event> awaited{work_before(event).last()};
+    stream.work.depend_on(work_before(event));
     stream.submit([&](cl::Event* barrier) { stream.queue.enqueueBarrierWithWaitList(&awaited, barrier); });
   });
 }
@@ -164,9 +165,8 @@ Status gemm(void* handle, const tilemul_plugin_product* product) {
 Status search(int index, std::int32_t type, double seconds, void (*report)(void*, const char*), void* context) {
   return guarded([&] {
     Device& device = device_at(index);
-    tune(device, checked(device, type), seconds, *host, [&](const std::string& line) {
-      if (report != nullptr) report(context, line.c_str());
-    });
+    tune(device, checked(device, type), seconds, *host,
+         [&](const std::string& line) { report(context, line.c_str()); });
   });
 }
 
