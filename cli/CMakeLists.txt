@@ -19,8 +19,8 @@ target_link_libraries(tilemul_run PUBLIC tilemul ${CMAKE_DL_LIBS})
 
 # Optimising what runs once would only cost build time.
 set_source_files_properties(basic_main.cpp bench.cpp bench/catalogue.cpp bench/contender.cpp bench/energy.cpp
-  bench/shape.cpp info.cpp
-  json.cpp library.cpp main.cpp ranks.cpp report.cpp run.cpp selftest.cpp PROPERTIES COMPILE_OPTIONS -O0)
+  bench/shape.cpp info.cpp json.cpp library.cpp main.cpp ranks.cpp report.cpp run.cpp selftest.cpp tune.cpp
+  PROPERTIES COMPILE_OPTIONS -O0)
 set_source_files_properties(bench/worker.cpp explain.cpp mpi_multiply.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 # All three are used as headers alone, so that the command runs on machines that lack them.
@@ -55,6 +55,7 @@ add_executable(tilemul_command
   multiply.cpp
   ranks.cpp
   selftest.cpp
+  tune.cpp
 )
 target_link_libraries(tilemul_command PRIVATE
   tilemul tilemul_files tilemul_mpi_plan tilemul_selftest tilemul_shapes

@@ -17,6 +17,7 @@
 #include "selftest.hpp"
 #include "status.hpp"
 #include "tilemul/device.hpp"
+#include "tune.hpp"
 
 namespace tilemul::cli {
 namespace {
@@ -40,6 +41,10 @@ void add_route(CLI::App& command) {
   command.add_flag_callback("--verify", use_verification, "Check each product by checksums, and repair it");
   command.add_option_function<std::string>("--device", use_devices,
                                            "Where to multiply: auto, or a list such as cpu,cuda:0 (default: cpu)");
+}
+
+CLI::Validator is_blas_type() {
+  return CLI::IsMember({"float32", "float64", "complex64", "complex128", "s", "d", "c", "z"});
 }
 
 void add_run(CLI::App& app, int& status, const std::vector<std::string>& after_dashes) {
@@ -130,7 +135,7 @@ void add_explain(CLI::App& app, int& status) {
   command.add_option("N", options.n, "Columns of C")->required()->check(size);
   command.add_option("K", options.k, "Length of each sum")->required()->check(size);
   command.add_option("--type", options.type, "Element type, by name or BLAS letter")
-      ->check(CLI::IsMember({"float32", "float64", "complex64", "complex128", "s", "d", "c", "z"}))
+      ->check(is_blas_type())
       ->capture_default_str();
   command.add_option("--trans", options.trans, "N, T or C for A, then for B")
       ->check(CLI::IsMember({"NN", "NT", "NC", "TN", "TT", "TC", "CN", "CT", "CC"}))
@@ -200,6 +205,18 @@ void add_selftest(CLI::App& app, int& status) {
   command.add_option("--isa", options.isa, "Only this instruction set");
 }
 
+void add_tune(CLI::App& app, int& status) {
+  auto [command, options] = subcommand(app, "tune", "Search for the fastest kernels of OpenCL devices", tune, status);
+  command.add_option("device", options.devices, "Devices, such as opencl:0 (default: all of OpenCL's)");
+  command.add_option("--type", options.types, "Element types, by name or BLAS letter (default: all)")
+      ->check(is_blas_type())
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command.add_option("--seconds", options.seconds, "Time for each device and type")
+      ->check(CLI::Range(1e-3, 86400.0))
+      ->capture_default_str();
+}
+
 int dispatch(int argc, char** argv) {
   // What follows "--" belongs to the program being run, and the parser must not reinterpret it.
   char** const dashes = std::find(argv, argv + argc, std::string("--"));
@@ -216,6 +233,7 @@ int dispatch(int argc, char** argv) {
   add_explain(app, status);
   add_multiply(app, status);
   add_selftest(app, status);
+  add_tune(app, status);
   try {
     app.parse(runs_program ? static_cast<int>(dashes - argv) : argc, argv);
   } catch (const CLI::ParseError& error) {
