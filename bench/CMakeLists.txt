@@ -31,6 +31,16 @@ else()
   message(STATUS "Leaving out the race against cuBLAS")
 endif()
 
+find_package(OpenCL QUIET)
+find_path(CLBLAST_INCLUDE_DIR clblast_c.h)
+find_library(CLBLAST_LIBRARY clblast)
+if(TARGET tilemul_opencl AND CLBLAST_INCLUDE_DIR AND CLBLAST_LIBRARY)
+  add_race(race_clblast INCLUDE ${CLBLAST_INCLUDE_DIR} LINK ${CLBLAST_LIBRARY} OpenCL::OpenCL)
+  target_compile_options(race_clblast PRIVATE -O1)
+else()
+  message(STATUS "Leaving out the race against CLBlast (Debian: libclblast-dev)")
+endif()
+
 # Only on request: a distribution's ggml is often built for the oldest CPUs, which would make a hollow race.
 set(TILEMUL_INFERENCE_PEERS "" CACHE STRING "The prefixes that hold oneDNN 3 and ggml, to build race_inference")
 if(TILEMUL_INFERENCE_PEERS)

@@ -1,16 +1,21 @@
 // test_opencl.py runs these on each driver, kernel form and injected fault.
 #include <dlfcn.h>
 #include <gtest/gtest.h>
+#include <pthread.h>
 
+#include <cfenv>
 #include <cmath>
+#include <cstdlib>
 #include <cstring>
 #include <numeric>
 #include <stdexcept>
+#include <thread>
 
 #include "call.hpp"
 #include "device/plugin.h"
 #include "matchers.hpp"
 #include "opencl/parameters.hpp"
+#include "tilemul/device.hpp"
 
 namespace tilemul::test {
 namespace {
@@ -170,6 +175,22 @@ TEST_F(Plugin, CopiesLinesAndOrdersStreams) {
   plugin().destroy_stream(other);
 }
 
+TEST_F(Plugin, AFailedLaunchFailsAnotherStreamThatWaitsForIt) {
+  tilemul_plugin_product product{1, 1, 0, 1};
+  product.a.type = product.b.type = product.c.type = TILEMUL_FLOAT32;
+  product.c.memory = allocate(4).memory;
+  require(plugin().gemm(stream, &product));
+  void *other = nullptr, *event = nullptr;
+  require(plugin().create_stream(0, 0, nullptr, &other));
+  require(plugin().record(stream, &event));
+  require(plugin().wait(other, event));
+  EXPECT_EQ(plugin().synchronize(event), TILEMUL_PLUGIN_FAILED);
+  EXPECT_EQ(plugin().finish(other), TILEMUL_PLUGIN_FAILED);
+  EXPECT_TRUE(contains(plugin().last_error(), "error -5"));
+  plugin().destroy_event(event);
+  plugin().destroy_stream(other);
+}
+
 TEST_F(Plugin, RefusesWhatItCannotDo) {
   void* memory = nullptr;
   EXPECT_EQ(plugin().allocate(0, Index{1} << 60, &memory), TILEMUL_PLUGIN_NO_MEMORY);
@@ -179,6 +200,105 @@ TEST_F(Plugin, RefusesWhatItCannotDo) {
   product.bias.memory = product.c.memory = allocate(4).memory;
   EXPECT_EQ(plugin().gemm(stream, &product), TILEMUL_PLUGIN_UNSUPPORTED);
   EXPECT_TRUE(contains(plugin().last_error(), "bias"));
+}
+
+TEST(Streams, OfManyThreadsShareAKernel) {
+  const auto count_up = [](float step) {
+    const Stream stream("opencl:0");
+    const std::shared_ptr<float> term = stream.allocate<float>(1), sum = stream.allocate<float>(1);
+    const View<float> input = column(term.get(), 1);
+    stream.upload(term.get(), &step, 1);
+    for (int i = 0; i < 100; ++i) stream.gemm(step, input, input, i == 0 ? 0 : 1, column(sum.get(), 1));
+    float found = 0;
+    stream.download(&found, sum.get(), 1);
+    stream.synchronize();
+    EXPECT_EQ(found, 100 * step * step * step);
+  };
+  std::vector<std::jthread> threads;
+  for (int step = 1; step <= 16; ++step) threads.emplace_back(count_up, step);
+}
+
+// These go wherever TILEMUL_DEVICE says.
+
+std::vector<tilemul_device_info> named_devices() {
+  std::vector<tilemul_device_info> named = devices();
+  std::erase_if(named, [](const auto& device) { return !std::strstr(std::getenv("TILEMUL_DEVICE"), device.name); });
+  return named;
+}
+
+// Empty if the call gives the bits of the CPU's kernels, which other tests hold to the reference.
+std::string differs_from_cpu(const Call& call) {
+  const Bytes expected = call.result_of([&] {
+    const TypedScalar alpha(call.spec.type, call.spec.alpha), beta(call.spec.type, call.spec.beta);
+    const tilemul_options options = detail::raw({.device = "cpu"});
+    detail::check(tilemul_gemm_batch(call.spec.count, &alpha, &call.a, &call.b, &beta, &call.c, &options));
+  });
+  return call.check(expected, [&] { call.run(); });
+}
+
+TEST(Offload, EveryDeviceHelpsAndTheBitsAreTheCpus) {
+  for (const Routine routine : {Routine::gemm, Routine::gemm_batch})
+    for (const Shapes shapes : {Shapes::tiny, Shapes::skinny, Shapes::large, Shapes::oblong})
+      for_random_specs(routine, shapes, shapes < Shapes::large ? 2e6 : 6e7, [&](const Spec& spec) {
+        EXPECT_TRUE(passes(differs_from_cpu(Call(spec))));
+        return !HasFailure();
+      });
+  EXPECT_TRUE(
+      passes(differs_from_cpu(Call({Routine::gemm, Interface::api, TILEMUL_FLOAT32, 1200, 1300, 1100, 1, 2, -1}))));
+  for (const tilemul_device_info& device : named_devices()) {
+    EXPECT_GT(device.tiles, 0) << device.name;
+    EXPECT_EQ(device.failures, 0) << device.name;
+  }
+}
+
+// With a beta, a tile that was committed twice, or half, would show.
+TEST(Offload, ADeviceFailsMidwayAndItsTilesAreRedone) {
+  const Call call({Routine::gemm, Interface::api, TILEMUL_FLOAT32, 700, 1500, 600, 1, 2, -0.5});
+  const auto sum = [](Index tilemul_device_info::*counter) {
+    Index total = 0;
+    for (const tilemul_device_info& device : named_devices()) total += device.*counter;
+    return total;
+  };
+  for (int round = 0; round < 50 && sum(&tilemul_device_info::failures) == 0; ++round)
+    ASSERT_TRUE(passes(differs_from_cpu(call)));
+  EXPECT_EQ(sum(&tilemul_device_info::failures), 1);
+  EXPECT_GT(sum(&tilemul_device_info::tiles), 0);
+}
+
+TEST(Offload, TheFirstCallWorksOnASmallStackAndRaisesNoFlag) {
+  pthread_attr_t small;
+  pthread_attr_init(&small);
+  pthread_attr_setstacksize(&small, std::max<long>(64 << 10, PTHREAD_STACK_MIN));
+  const auto first_call = [](void*) -> void* {
+    EXPECT_TRUE(passes(differs_from_cpu(Call({Routine::gemm, Interface::api, TILEMUL_FLOAT32, 33, 33, 33}))));
+    EXPECT_EQ(std::fetestexcept(FE_INVALID | FE_OVERFLOW | FE_DIVBYZERO), 0);
+    return nullptr;
+  };
+  pthread_t thread{};
+  ASSERT_EQ(pthread_create(&thread, &small, first_call, nullptr), 0);
+  pthread_join(thread, nullptr);
+  EXPECT_EQ(device_info("opencl:0").tiles, 1);
+}
+
+// X = A X, `length` times over, on buffers. The caller counts the bytes that pass through the driver.
+TEST(Offload, AChainOnBuffers) {
+  constexpr Index side = 600;
+  Random random = seeded(0);
+  Matrix<float> a(side, side), x(side, side), y(side, side), found(side, side);
+  for (Matrix<float>* matrix : {&a, &x})
+    std::generate_n(matrix->data(), side * side, [&] { return random.real() / 14; });
+  Buffer<float> on_a(a.view()), on_x(x.view()), on_y(side, side);
+  for (int length = std::atoi(std::getenv("CHAIN_LENGTH")); length > 0; --length) {
+    buffer_gemm(1, on_a.view(), on_x.view(), 0, on_y.view());
+    matmul(a.view(), x.view(), y.view(), {.device = "cpu"});
+    std::swap(on_x, on_y);
+    std::swap(x, y);
+  }
+  on_x.read(found.view());
+  EXPECT_TRUE(std::equal(x.data(), x.data() + side * side, found.data()));
+  const tilemul_device_info device = device_info("opencl:0");
+  EXPECT_EQ(device.uploaded_bytes, 2 * side * side * sizeof(float));
+  EXPECT_EQ(device.downloaded_bytes, side * side * sizeof(float));
 }
 
 TEST(Parameters, FitEveryDevice) {

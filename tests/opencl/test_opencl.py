@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -73,7 +74,7 @@ def small_gpu(oclgrind):
 
 
 def test_the_cpu_form_gives_the_reference_bits(pocl):
-    assert pocl.test("Kernel.*:Plugin.*:Parameters.*").stderr == ""
+    assert pocl.test("Kernel.*:Plugin.*:Streams.*:Parameters.*-*AFailedLaunch*").stderr == ""
     assert pocl.seen()["items"] == 1
 
 
@@ -156,3 +157,112 @@ def test_processes_fill_one_cache_at_once(small_gpu):
 
 def test_works_without_a_cache_folder(small_gpu):
     assert small_gpu.test(QUICK, TILEMUL_CACHE_DIR="/dev/null/cache").stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("devices", "budget"),
+    [("opencl:1", "2M"), ("opencl:0,opencl:1", "1G"), ("cpu,opencl:0", "1G"), ("cpu,opencl:0,opencl:1", "5M")],
+)
+def test_any_mix_gives_the_cpus_bits(pocl, devices, budget):
+    pocl.test("Offload.EveryDevice*", TILEMUL_DEVICE=devices, TILEMUL_DEVICE_MEMORY=budget)
+
+
+@pytest.mark.parametrize("late", [0, 1], ids=["refused", "reported later"])
+@pytest.mark.parametrize(("devices", "launch"), [("opencl:0", 13), ("cpu,opencl:0,opencl:1", 100)])
+def test_a_failing_device_changes_no_bit(pocl, devices, launch, late):
+    pocl.test(
+        "Offload.ADeviceFails*",
+        TILEMUL_DEVICE=devices,
+        TILEMUL_DEVICE_MEMORY="2M",
+        FAULT_LAUNCH=launch,
+        FAULT_LATE=late,
+    )
+
+
+def test_a_failure_reaches_the_streams_that_wait_for_it(pocl):
+    pocl.test("Plugin.AFailedLaunch*", FAULT_LAUNCH=1, FAULT_LATE=1)
+
+
+def test_starting_the_driver_leaves_the_caller_alone(pocl):
+    assert pocl.test("Offload.TheFirstCall*", TILEMUL_DEVICE="opencl:0").stderr == ""
+
+
+def test_a_program_forks_and_exits_while_a_thread_multiplies(pocl, cli):
+    program = """
+import os, threading, numpy as np
+a = np.random.default_rng(0).random((300, 300), dtype=np.float32)
+on_device = a @ a
+def spin():
+    while True: a @ a
+threading.Thread(target=spin, daemon=True).start()
+if os.fork() == 0: raise SystemExit(0 if np.array_equal(a @ a, on_device) else 1)
+assert os.wait()[1] == 0
+"""
+    pocl.run(cli.path, "run", "--", sys.executable, "-c", program, TILEMUL_DEVICE="opencl:0")
+    assert pocl.seen()["uploaded"] > 300 * 300 * 4
+
+
+def test_a_longer_chain_moves_no_more_bytes(pocl):
+    def moved(length):
+        pocl.test("Offload.AChain*", TILEMUL_DEVICE="opencl:0", CHAIN_LENGTH=length)
+        return pocl.seen()["uploaded"], pocl.seen()["downloaded"]
+
+    matrix, check_of_bits = 600 * 600 * 4, 100_000
+    uploaded, downloaded = moved(6)
+    assert moved(1) == (uploaded, downloaded)
+    assert 0 < uploaded - 2 * matrix < check_of_bits
+    assert 0 < downloaded - matrix < check_of_bits
+
+
+@pytest.mark.parametrize(
+    ("settings", "letter", "message"),
+    [
+        ({"FAULT_NO_FP64": 1}, "d", "opencl:0 does not multiply float64, only: float32 complex64"),
+        ({"FAULT_FIND": "fma(a, b, sum)", "FAULT_REPLACE": "(a * b + sum) "}, "s", "does not give the CPU's bits"),
+        ({"OCL_ICD_VENDORS": "/dev/null"}, "s", "no installed driver has a device"),
+    ],
+    ids=["no fp64", "no fma", "no driver"],
+)
+def test_an_unfit_device_is_refused(small_gpu, cli, settings, letter, message):
+    done = small_gpu.run(cli.path, "explain", 2, 2, 2, "--type", letter, "--device", "opencl:0", status=2, **settings)
+    assert message in done.stderr
+
+
+def test_tuned_parameters_are_kept_used_and_forgotten_if_damaged(pocl, cli):
+    def tune():
+        text = pocl.run(cli.path, "tune", "opencl:0", "--type", "s", "--seconds", 0.001).stdout
+        return re.findall(r"(tiles of [^(\n]*rows)", text)
+
+    default, rival, kept = tune()
+    assert kept in (default, rival)
+    (entry,) = pocl.cache.glob("*.tuned")
+    assert entry.read_text()[16:] == kept
+
+    # Noise decides the race above, so the other outcome is written down here, with the checksum that it needs.
+    other = rival if kept == default else default
+    entry.write_text(resigned(entry.read_text(), other))
+    assert tune()[0] == other
+    entry.write_text(entry.read_text()[:16] + "tiles of 0 x 0")
+    assert tune()[0] == default
+
+
+def resigned(entry, value):
+    """FNV-1a can be run backwards, to its state after the key."""
+    state, prime = int(entry[:16], 16), 0x100000001B3
+    for byte in reversed(entry[16:].encode()):
+        state = state * pow(prime, -1, 2**64) % 2**64 ^ byte
+    for byte in value.encode():
+        state = (state ^ byte) * prime % 2**64
+    return f"{state:016x}{value}"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "settings", "message"),
+    [
+        (["opencl:2"], {}, "opencl:0 opencl:1"),
+        (["--type", "d"], {"FAULT_NO_FP64": 1}, "does not multiply float64"),
+        (["--type", "s"], {"TILEMUL_CACHE_DIR": "/dev/null/cache"}, "cannot write to the folder '/dev/null/cache'"),
+    ],
+)
+def test_tune_says_why_it_cannot(pocl, cli, arguments, settings, message):
+    assert message in pocl.run(cli.path, "tune", "--seconds", 0.001, *arguments, status=2, **settings).stderr
