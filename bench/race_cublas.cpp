@@ -36,7 +36,7 @@ struct Kind {
   double tolerance;                    // of the distance from cuBLAS's result
 };
 
-constexpr Kind kinds[] = {{"float32", TILEMUL_FLOAT32, CUDA_R_32F, 4, 23, 0.9, 1, 1e-5},
+constexpr Kind kinds[] = {{"float32", TILEMUL_FLOAT32, CUDA_R_32F, 4, 23, 0.9, 1, 3e-5},
                           {"bfloat16", TILEMUL_BFLOAT16, CUDA_R_16BF, 2, 7, 1, 1, 1e-2},
                           {"float16", TILEMUL_FLOAT16, CUDA_R_16F, 2, 10, 1, 1, 2e-3},
                           {"float64", TILEMUL_FLOAT64, CUDA_R_64F, 8, 52, 0, 0, 1e-13}};

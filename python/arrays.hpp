@@ -24,12 +24,13 @@ inline constexpr nb::dlpack::dtype dlpack_float16 = {static_cast<std::uint8_t>(n
 inline constexpr nb::dlpack::dtype dlpack_bfloat16 = {static_cast<std::uint8_t>(nb::dlpack::dtype_code::Bfloat), 16, 1};
 
 inline tilemul_type type_from(nb::dlpack::dtype dtype) {
-  static constexpr std::array<std::pair<nb::dlpack::dtype, tilemul_type>, 9> types = {
+  static constexpr std::array<std::pair<nb::dlpack::dtype, tilemul_type>, 10> types = {
       {{nb::dtype<float>(), TILEMUL_FLOAT32},
        {nb::dtype<double>(), TILEMUL_FLOAT64},
        {nb::dtype<std::complex<float>>(), TILEMUL_COMPLEX64},
        {nb::dtype<std::complex<double>>(), TILEMUL_COMPLEX128},
        {dlpack_float16, TILEMUL_FLOAT16},
+       {dlpack_bfloat16, TILEMUL_BFLOAT16},
        {nb::dtype<std::int32_t>(), TILEMUL_INT32},
        {nb::dtype<std::int16_t>(), TILEMUL_INT16},
        {nb::dtype<std::int8_t>(), TILEMUL_INT8},
@@ -39,7 +40,8 @@ inline tilemul_type type_from(nb::dlpack::dtype dtype) {
   throw nb::type_error("an array has a type that the library lacks");
 }
 
-/// A NumPy array. One of a type that NumPy cannot export comes as a pair: its bits, and a tilemul_type.
+/// A NumPy array, or the DLPack capsule of a tensor on a GPU. An array of a type that NumPy cannot export comes as a
+/// pair: its bits, and a tilemul_type.
 class Array {
  public:
   explicit Array(nb::handle object) {
@@ -72,7 +74,7 @@ class Array {
   /// ml_dtypes keeps a 4-bit integer in the low half of a byte, which to the library is every other element.
   Index step() const { return type_ == TILEMUL_INT4 || type_ == TILEMUL_UINT4 ? 2 : 1; }
 
-  nb::ndarray<nb::ro, nb::device::cpu> array_;
+  nb::ndarray<nb::ro> array_;
   tilemul_type type_;
 };
 

@@ -53,7 +53,8 @@ const void* one_for(tilemul_type c) {
   return c == TILEMUL_FLOAT64 || c == TILEMUL_COMPLEX128 ? static_cast<const void*>(&double_one) : &single_one;
 }
 
-void multiply_stacks(const Array& a, const Array& b, const Array& c, Pair zero_points, const Options& options) {
+/// `gemm_batch` takes the arguments of tilemul_gemm_batch, but for the options.
+void multiply_stacks(const Array& a, const Array& b, const Array& c, Pair zero_points, const auto& gemm_batch) {
   if (a.size(1) != c.size(1) || a.size(0) != b.size(1) || b.size(0) != c.size(0))
     throw nb::value_error("the matrices of a, b and c do not fit");
   if (c.empty()) return;
@@ -82,20 +83,40 @@ void multiply_stacks(const Array& a, const Array& b, const Array& c, Pair zero_p
   tilemul_matrix left = stack(a.matrix(zero_points[0]), rows.size, rows.a, batch.a);
   tilemul_matrix right = stack(b.matrix(zero_points[1]), b.size(1), b.stride(1), batch.b);
   tilemul_matrix result = stack(c.matrix(), rows.size, rows.c, batch.c);
-  const tilemul_options raw = detail::raw(options);
   const nb::gil_scoped_release released;
   for_each_index(axes, [&](Index a_offset, Index b_offset, Index c_offset) {
     left.data = a.data(a_offset);
     right.data = b.data(b_offset);
     result.data = c.data(c_offset);
-    detail::check(tilemul_gemm_batch(batch.size, one_for(c.type()), &left, &right, &zero, &result, &raw));
+    detail::check(gemm_batch(batch.size, one_for(c.type()), &left, &right, &zero, &result));
   });
 }
 
 void multiply(nb::handle a, nb::handle b, nb::handle c, int threads, int arithmetic,
               const std::optional<std::string>& device, std::optional<bool> verify, std::optional<Pair> zero_points) {
+  const tilemul_options options =
+      detail::raw(Options{threads, static_cast<Arithmetic>(arithmetic), device ? device->c_str() : nullptr, verify});
   multiply_stacks(Array(a), Array(b), Array(c), zero_points.value_or(Pair{}),
-                  {threads, static_cast<Arithmetic>(arithmetic), device ? device->c_str() : nullptr, verify});
+                  [&](auto... arguments) { return tilemul_gemm_batch(arguments..., &options); });
+}
+
+/// `tensors` are the capsules of a, b, c, the bias and the residual. With either of the last two, c is one matrix.
+void multiply_on_gpu(const std::string& device, std::uintptr_t native, bool wait, const nb::list& tensors,
+                     int arithmetic, std::optional<Pair> zero_points, int activation) {
+  const Stream stream(device, reinterpret_cast<void*>(native));
+  const auto term = [](nb::handle tensor) { return tensor.is_none() ? std::nullopt : std::optional(Array(tensor)); };
+  const std::optional<Array> bias = term(tensors[3]), residual = term(tensors[4]);
+  const tilemul_matrix terms[] = {bias ? bias->matrix() : tilemul_matrix{},
+                                  residual ? residual->matrix() : tilemul_matrix{}};
+  const tilemul_epilogue epilogue = {sizeof epilogue, activation, bias ? &terms[0] : nullptr,
+                                     residual ? &terms[1] : nullptr};
+  const tilemul_options options = detail::raw(Options{.arithmetic = static_cast<Arithmetic>(arithmetic)});
+  const Array a(tensors[0]), b(tensors[1]), c(tensors[2]);
+  multiply_stacks(a, b, c, zero_points.value_or(Pair{}), [&](auto... arguments) {
+    return tilemul_stream_gemm(stream.raw(), arguments..., &epilogue, &options);
+  });
+  const nb::gil_scoped_release released;
+  if (wait) stream.synchronize();
 }
 
 nb::dict describe() {
@@ -163,6 +184,8 @@ NB_MODULE(_native, module) {
   nb::register_exception_translator(translate);
   module.def("multiply", multiply, "a"_a, "b"_a, "c"_a, "threads"_a, "arithmetic"_a, "device"_a.none(),
              "verify"_a.none(), "zero_points"_a.none());
+  module.def("multiply_on_gpu", multiply_on_gpu, "device"_a, "stream"_a, "wait"_a, "tensors"_a, "arithmetic"_a,
+             "zero_points"_a.none(), "activation"_a);
   module.def("bfloat16_bits", bfloat16_bits);
   define_layers(module);
   module.def("devices", describe_devices, "Return the facts and counters of each device but the CPU.");

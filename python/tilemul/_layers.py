@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from tilemul import _arrays, _native
+from tilemul import _arrays, _cuda, _native
 from tilemul._arrays import FLOATS, NARROW_INTEGERS, TYPE_CODES, Arithmetic, Array, Shape, Tensor, exported, name_of
 
 Activation = Literal["relu", "gelu", "gelu_tanh", "silu"]
@@ -116,7 +116,8 @@ def linear(
 
     Args:
         x: (..., inputs). It may be int8 or uint8 if the weights are integers in one group.
-        weights: From pack. An array of (outputs, inputs) is packed for this one call.
+        weights: From pack. An array of (outputs, inputs) is packed for this one call. A CUDA tensor of floats
+            is used as it is, on the caller's stream, and then all the other arrays must be such tensors too.
         bias: (outputs,).
         activation: relu, gelu, gelu_tanh or silu.
         residual: In the shape of the result.
@@ -132,6 +133,10 @@ def linear(
         TypeError: An element type does not fit.
         ValueError: A shape or a value does not fit.
     """
+    if _cuda.any_on_gpu(x, weights, bias, residual, out):
+        if zero_point != 0:
+            raise TypeError(f"linear: zero_point is {zero_point}, but on a GPU x must be floats; matmul takes integers")
+        return _linear_on_gpu(x, weights, bias, activation, residual, out, out_dtype, arithmetic)
     weights = _packed("linear", weights, 2, threads)
     x = _floats("linear", "x", x, ("int8", "uint8"))
     outputs, inputs = weights.shape
@@ -157,6 +162,41 @@ def linear(
             _arrays.arithmetic_code("linear", arithmetic),
         )
     return y if out is None else out
+
+
+def _linear_on_gpu(
+    x: Any,
+    weights: Any,
+    bias: Any,
+    activation: Activation | None,
+    residual: Any,
+    out: Any,
+    out_dtype: Any,
+    arithmetic: Arithmetic,
+) -> Any:
+    call = _cuda.Call("linear", x=x, weights=weights, bias=bias, residual=residual, out=out)
+    if len(weights.shape) != 2 or tuple(x.shape[-1:]) != tuple(weights.shape[1:]):
+        raise ValueError(
+            f"linear: x has shape {tuple(x.shape)}, which weights of shape {tuple(weights.shape)} do not fit"
+        )
+    outputs, inputs = weights.shape
+    shape, rows = (*x.shape[:-1], outputs), math.prod(x.shape[:-1])
+    for name, term, needed in (("bias", bias, (outputs,)), ("residual", residual, shape)):
+        if term is not None and tuple(term.shape) != needed:
+            raise ValueError(f"linear: {name} has shape {tuple(term.shape)}, but must have shape {needed}")
+    if out is not None and len(shape) != 2:  # reshaping might copy it
+        raise ValueError(f"linear: out has shape {tuple(out.shape)}, but on a GPU it must have two axes, as must x")
+    y = call.result(shape, x, x, out, out_dtype)
+    call.multiply(
+        x.reshape((rows, inputs)),
+        weights.T,
+        y if out is not None else y.reshape((rows, outputs)),
+        _arrays.arithmetic_code("linear", arithmetic),
+        activation=_arrays.choice("linear", "activation", activation, _ACTIVATIONS),
+        bias=bias,
+        residual=None if residual is None else residual.reshape((rows, outputs)),
+    )
+    return y
 
 
 def conv2d(

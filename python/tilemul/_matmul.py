@@ -6,7 +6,7 @@ from typing import Any, TypeVar, overload
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from tilemul import _arrays, _native
+from tilemul import _arrays, _cuda, _native
 from tilemul._arrays import BLAS_TYPES, FLOATS, NARROW_INTEGERS, Arithmetic, Array, DType, Shape, Tensor, name_of
 
 Out = TypeVar("Out", bound=Tensor)
@@ -59,8 +59,8 @@ def matmul(
     The bits of each element depend only on its row of a and its column of b.
 
     Args:
-        a: An array, a DLPack tensor in host memory, or a nested sequence. Leading axes broadcast, and a vector counts
-            as one row.
+        a: An array, a DLPack tensor, or a nested sequence. Leading axes broadcast, and a vector counts as one row.
+            CUDA tensors are multiplied where they are, on the caller's stream.
         b: The same; a vector counts as one column. The common type of a and b must be a float of 16, 32 or 64 bits,
             or a complex type. Or both may be int16, int8, uint8, int4 or uint4, for an exact result in int32.
         out: An array or tensor to write the result to and return. It may overlap a or b.
@@ -73,7 +73,7 @@ def matmul(
         verify: Whether to check the product by checksums, and repair it. The default is TILEMUL_VERIFY.
 
     Returns:
-        out, or else a new NumPy array; for two vectors, a NumPy scalar.
+        out, or else a new NumPy array; for two vectors, a NumPy scalar; for CUDA tensors, a new one of their kind.
 
     Raises:
         TypeError: The element types do not fit.
@@ -87,12 +87,17 @@ def matmul(
         _native.multiply(a, b, c, limit, mode, device, verify, None)
         return c
 
+    if isinstance(out, tuple) and len(out) == 1:
+        (out,) = out
+    if _cuda.any_on_gpu(a, b, out):
+        if device is not None or verify:
+            raise ValueError(f"matmul: {'verify' if verify else 'device'} is for host arrays, not for tensors on a GPU")
+        return _matmul_on_gpu(a, b, out, out_dtype, zero_points, mode)
+
     a, b = _arrays.as_array("matmul", "a", a), _arrays.as_array("matmul", "b", b)
     dtype = _result_type(a.dtype, b.dtype)
     stack, core = _result_shape(a.shape, b.shape)
     options = (limit, mode, device, verify, None if zero_points is None else _zero_points(zero_points, dtype))
-    if isinstance(out, tuple) and len(out) == 1:
-        (out,) = out
     if out is None and out_dtype is None:
         c = np.empty(stack + core, dtype)
         _multiply(a, b, c, dtype, options)
@@ -107,6 +112,14 @@ def matmul(
     if not in_place:
         target[...] = c
     return out if out is not None else target if target.ndim else target[()]
+
+
+def _matmul_on_gpu(a: Any, b: Any, out: Any, out_dtype: Any, zero_points: Any, arithmetic: int) -> Any:
+    call = _cuda.Call("matmul", a=a, b=b, out=out)
+    stack, core = _result_shape(tuple(a.shape), tuple(b.shape))
+    c = call.result(stack + core, a, b, out, out_dtype)
+    call.multiply(*_as_matrices(a, b, c), arithmetic, zero_points)
+    return c
 
 
 def _are_plain_matrices(a: Any, b: Any) -> bool:
@@ -201,10 +214,14 @@ def _as_input(array: Array, result: DType) -> Array:
     return _arrays.addressable(array) if kept else array.astype(result)
 
 
-def _multiply(a: Array, b: Array, c: Array, result: DType, options: tuple[Any, ...]) -> None:
-    a, b = _as_input(a, result), _as_input(b, result)
-    if b.ndim == 1:
+def _as_matrices(a: Any, b: Any, c: Any) -> tuple[Any, Any, Any]:
+    if len(b.shape) == 1:
         b, c = b[:, None], c[..., None]
-    if a.ndim == 1:
+    if len(a.shape) == 1:
         a, c = a[None], c[..., None, :]
+    return a, b, c
+
+
+def _multiply(a: Array, b: Array, c: Array, result: DType, options: tuple[Any, ...]) -> None:
+    a, b, c = _as_matrices(_as_input(a, result), _as_input(b, result), c)
     _native.multiply(_arrays.exported(a), _arrays.exported(b), _arrays.exported(c), *options)

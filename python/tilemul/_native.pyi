@@ -46,6 +46,9 @@ def multiply(
     verify: bool | None,
     zero_points: Pair | None,
 ) -> None: ...
+def multiply_on_gpu(
+    device: str, stream: int, wait: bool, tensors: list[Any], arithmetic: int, zero_points: Pair | None, activation: int
+) -> None: ...
 def bfloat16_bits(tensor: object, /) -> NDArray[Any] | None: ...
 def pack(
     w: Exported,

@@ -194,10 +194,13 @@ class Product:
 
 
 class Gpu:
-    def __init__(self, name):
+    def __init__(self, name, wrapping=None):
         self.name = name
         self.stream = c_void_p()
-        call("stream_create", name.encode(), byref(self.stream))
+        if wrapping is None:
+            call("stream_create", name.encode(), byref(self.stream))
+        else:
+            call("stream_wrap", name.encode(), c_void_p(wrapping), byref(self.stream))
 
     def __enter__(self):
         return self

@@ -62,7 +62,7 @@ def test_a_small_output_with_a_long_k(first_gpu, random, kind):
 
 
 def test_a_split_whose_sums_outgrow_the_scratch_memory_goes_in_waves(first_gpu, random, scale):
-    m, k = 16 * scale, 130 * scale * 256 + 9
+    m, k = 16 * scale, 140 * scale * 256 + 9
     check(first_gpu, make(random, "float32", m, 128, k, c_kind="bfloat16", beta=-2, activation=2))
 
 

@@ -41,7 +41,7 @@ def launches(emulator):
         ("cuda:0", ("complex64", 125, 123, 275, ("scattered",) * 3), {"float32 large": 1}),
         ("cuda:0", ("float32", 1, 4096, 512), {"float32 skinny": 1}),
         ("cuda:0", ("float32", 7, 10, 1869), {"float32 skinny": 1, "fold": 1}),
-        ("cuda:0", ("float32", 16, 128, 130 * 256 + 9), {"float32 skinny": 2, "fold": 2}),
+        ("cuda:0", ("float32", 16, 128, 140 * 256 + 9), {"float32 skinny": 2, "fold": 2}),
         ("cuda:0", ("float32", 1, 1, 1, ("rows",) * 3, 70_000), {"float32 skinny": 1}),
         ("cuda:0", ("float64", 251, 246, 275), {"float64 tensor-core large": 1}),
         ("cuda:1", ("float64", 251, 246, 275), {"float64 large": 1}),
@@ -136,6 +136,19 @@ def test_any_call_may_fail_and_leave_c_untouched_and_nothing_allocated(first_gpu
     assert OUT_OF_MEMORY in statuses
 
 
+def test_the_command_reaches_the_gpu(emulator, cli, random, tmp_path):
+    a = random.standard_normal((70, 70), np.float32)
+    np.save(tmp_path / "a.npy", a)
+    settings = {"TILEMUL_PLUGIN_DIR": os.environ["TILEMUL_PLUGIN_DIR"]}
+    for device in ("cpu", "cuda"):
+        cli("multiply", "--device", device, "a.npy", "a.npy", "-o", f"{device}.npy", env=settings, cwd=tmp_path)
+    assert (tmp_path / "cuda.npy").read_bytes() == (tmp_path / "cpu.npy").read_bytes()
+    settings["TILEMUL_EMULATOR"] = "no driver=1"
+    done = cli("multiply", "--device", "cuda", "a.npy", "a.npy", env=settings, cwd=tmp_path, status=None)
+    assert done.returncode != 0
+    assert "there is no NVIDIA driver" in done.stderr
+
+
 @pytest.fixture
 def fresh_process(emulator, shell, build):
     """Runs a program with the emulator's settings. What happens at first use needs a process of its own."""
@@ -171,21 +184,29 @@ for _ in range(2):
     assert [line.split("cuda:0: the ")[1].split(" kernel steps aside")[0] for line in lines] == aside
 
 
-REFUSED_THEN_BLAS = """
-product = make(random, "{kind}", 40, 40, 40, beta=1)
-addresses = {{id(x): x.memory.ctypes.data for x in product.operands()}}
+REFUSED = """
+product = make(random, "float32", 40, 40, 40, beta=1)
+addresses = {id(x): x.memory.ctypes.data for x in product.operands()}
 before = product.c.memory.copy()
 try:
     call("buffer_gemm", *product.arguments(addresses, 0, b"cuda"))
 except RefusedError as error:
     print(error)
 assert product.c.memory.tobytes() == before.tobytes()
+"""
 
-a, c = np.arange(300 * 300, dtype="f4").reshape(300, 300) % 5, np.zeros((300, 300), "f4")
+BLAS = """
+a, c = np.arange(90 * 90, dtype="f4").reshape(90, 90) % 5, np.zeros((90, 90), "f4")
 one, zero = ctypes.c_float(1), ctypes.c_float(0)
-library().cblas_sgemm(101, 111, 111, 300, 300, 300, one, a.ctypes, 300, a.ctypes, 300, zero, c.ctypes, 300)
+library().cblas_sgemm(101, 111, 111, 90, 90, 90, one, a.ctypes, 90, a.ctypes, 90, zero, c.ctypes, 90)
 assert np.array_equal(c, a @ a)
 """
+
+
+def test_a_blas_call_reaches_the_gpu(fresh_process):
+    """With kernels that do nothing, it goes wrong."""
+    program = BLAS + "Emulator()['idle'] = 1" + BLAS.replace("% 5", "% 3").replace("assert", "assert not")
+    assert fresh_process("", program, TILEMUL_DEVICE="cuda").stderr == ""
 
 
 @pytest.mark.parametrize(
@@ -203,4 +224,4 @@ assert np.array_equal(c, a @ a)
     ],
 )
 def test_without_a_working_gpu_the_api_refuses_and_the_blas_falls_back(fresh_process, settings, message):
-    assert message in fresh_process(settings, REFUSED_THEN_BLAS.format(kind="float32"), TILEMUL_DEVICE="cuda").stdout
+    assert message in fresh_process(settings, REFUSED + BLAS, TILEMUL_DEVICE="cuda").stdout

@@ -224,6 +224,8 @@ std::int64_t* emulator_variable(const char* name) {
   variable("current device") = current;
   return &variable(name);
 }
+cudaStream_t emulator_create_stream() { return &state().streams.emplace_back(); }
+void emulator_run_stream(cudaStream_t stream) { stream->run_to(stream->end()); }
 void emulator_clear_faults() { state().faults[0] = state().faults[1] = {}; }
 }
 #pragma GCC visibility pop

@@ -1,0 +1,139 @@
+"""CUDA tensors through DLPack: PyTorch's on a GPU, and on the emulator those of a stand-in for it."""
+
+import ctypes
+import importlib
+import sys
+from types import SimpleNamespace
+
+import ml_dtypes
+import numpy as np
+import pytest
+from harness import EMULATED
+
+import tilemul
+
+
+@pytest.fixture
+def torch(monkeypatch):
+    if EMULATED:
+        monkeypatch.setitem(sys.modules, "torch", importlib.import_module("stand_in"))
+    return importlib.import_module("torch")
+
+
+@pytest.fixture
+def up(torch):
+    def copy(array):
+        if EMULATED:
+            return torch.from_array(array)
+        bits = torch.from_numpy(np.array(array, order="C").view(np.uint8)).cuda()
+        return bits.view(getattr(torch, array.dtype.name))
+
+    return copy
+
+
+@pytest.fixture
+def assert_same(torch):
+    def check(tensor, array):
+        assert (tuple(tensor.shape), str(tensor.dtype)) == (array.shape, f"torch.{array.dtype}")
+        held = tensor.bytes() if EMULATED else tensor.reshape(-1).view(torch.uint8).cpu().numpy().tobytes()
+        assert held == array.tobytes()
+
+    return check
+
+
+@pytest.fixture
+def small(random):
+    """Integers, whose sums tensor cores do not round."""
+    return lambda shape, dtype: random.integers(-3, 4, shape).astype(dtype)
+
+
+class Foreign:
+    """A tensor of a library that tilemul does not know."""
+
+    def __init__(self, tensor):
+        self.shape, self.dtype = tensor.shape, tensor.dtype
+        self.__dlpack__, self.__dlpack_device__ = tensor.__dlpack__, tensor.__dlpack_device__
+
+
+@pytest.mark.parametrize(
+    "shapes", [((5, 300), (300, 7)), ((9,), (9,)), ((9,), (2, 9, 4)), ((2, 3, 9), (9,)), ((2, 1, 3, 9), (4, 9, 5))]
+)
+def test_numpys_rules_for_shapes_and_the_cpus_bits(up, assert_same, random, shapes):
+    a, b = (random.standard_normal(shape, np.float32) for shape in shapes)
+    assert_same(tilemul.matmul(up(a), up(b)), tilemul.matmul(a, b))
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.complex64, np.float16, ml_dtypes.bfloat16, np.int8])
+def test_each_type_from_a_strided_view(up, assert_same, small, dtype):
+    a, b = small((20, 6), dtype), small((20, 14), dtype)
+    assert_same(tilemul.matmul(up(a).T, up(b)[:, 1::2]), tilemul.matmul(a.T, b[:, 1::2]))
+
+
+def test_the_keywords(torch, up, assert_same, small, random):
+    a, b = random.standard_normal((2, 9, 9)).astype(ml_dtypes.bfloat16)
+    result = tilemul.matmul(up(a), up(b), out_dtype=torch.float32, arithmetic="portable")
+    assert_same(result, tilemul.matmul(a, b, out_dtype=np.float32, arithmetic="portable"))
+    a, b, out = small((4, 9), np.int8), small((9, 3), np.int8), up(np.zeros((4, 3), np.int32))
+    assert tilemul.matmul(up(a), up(b), out, zero_points=(1, -2)) is out
+    assert_same(out, tilemul.matmul(a, b, zero_points=(1, -2)))
+
+
+def test_a_linear_layer_is_fused(up, assert_same, small):
+    x, w, bias, residual = (small(shape, ml_dtypes.bfloat16) for shape in ((2, 3, 40), (9, 40), (9,), (2, 3, 9)))
+    result = tilemul.linear(up(x), up(w), up(bias), activation="gelu", residual=up(residual))
+    assert_same(result, tilemul.linear(x, w, bias, activation="gelu", residual=residual))
+
+
+def test_for_an_unknown_library_out_is_needed_and_the_call_waits(up, assert_same, small):
+    a, b, out = small((4, 9), np.float32), small((9, 3), np.float32), up(np.zeros((4, 3), np.float32))
+    with pytest.raises(TypeError, match="out must be given"):
+        tilemul.matmul(Foreign(up(a)), Foreign(up(b)))
+    tilemul.matmul(Foreign(up(a)), Foreign(up(b)), Foreign(out))
+    assert_same(out, a @ b)
+
+
+def test_errors_name_their_cause_and_leave_out_untouched(up, assert_same, small):
+    host = small((3, 3), np.float32)
+    a, out = up(host), up(host)
+    for arguments, keywords, message in (
+        ((a, host, out), {}, "a is on cuda:0, b is on the host"),
+        ((a, a[:2], out), {}, "3 columns do not match 2 rows"),
+        ((a, a, out[:2]), {}, r"out has shape \(2, 3\)"),
+        ((a, up(host.astype(np.float64)), out), {}, "float64"),
+        ((a, out, out), {}, "overlaps"),
+        ((a, a, out), {"device": "cpu"}, "device is for host arrays"),
+    ):
+        with pytest.raises((TypeError, ValueError), match=message):
+            tilemul.matmul(*arguments, **keywords)
+    assert_same(out, host)
+
+
+def test_the_emulated_product_is_queued_on_the_callers_stream(emulator, torch, up, assert_same, small, monkeypatch):
+    a, before = small((3, 3), np.float32), np.zeros((3, 3), np.float32)
+    tensor, out = up(a), up(before)
+    emulator.library.emulator_create_stream.restype = ctypes.c_void_p
+    stream = emulator.library.emulator_create_stream()
+    monkeypatch.setattr(torch.cuda, "current_stream", lambda: SimpleNamespace(cuda_stream=stream))
+    tilemul.matmul(tensor, tensor, out)
+    assert_same(out, before)
+    emulator.library.emulator_run_stream(ctypes.c_void_p(stream))
+    assert_same(out, a @ a)
+
+
+@pytest.mark.skipif(EMULATED, reason="needs a GPU")
+def test_the_product_follows_the_work_on_the_callers_stream(torch, up, assert_same, small):
+    a = small((64, 64), np.float32)
+    source, tensor = up(a), up(np.zeros_like(a))
+    tilemul.matmul(source, source)  # the first one waits for the self-check
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(10**8)
+        assert_same(tilemul.matmul(tensor.copy_(source), tensor), a @ a)
+
+
+@pytest.mark.skipif(EMULATED, reason="needs a GPU")
+def test_cupy_arrays(small):
+    cupy = pytest.importorskip("cupy")
+    a = small((9, 9), np.float32)
+    with cupy.cuda.Stream(non_blocking=True):
+        assert np.array_equal(tilemul.matmul(cupy.asarray(a), cupy.asarray(a)).get(), a @ a)
