@@ -21,20 +21,32 @@ struct Codec {
     zero = L::get(zeros);
   }
 
-  static constexpr int evens_first(int i) { return i % L::lanes * 2 + i / L::lanes; }
-  static constexpr int low(int i) { return i; }
-  static constexpr int high(int i) { return i + L::lanes; }
-
-  [[gnu::always_inline]] Raw operator()(Word word, int p) const {
+  /// Value p of each word at `words`, with the outputs in the order that `in_order` undoes.
+  [[gnu::always_inline]] Raw operator()(const Byte* words, int p) const {
+    const Word word = L::get(words);
     if constexpr (type == Type::float32) return L::template as<Raw>(word);
     if constexpr (type == Type::bfloat16) return L::template as<Raw>(p == 0 ? word << 16 : word & 0xffff0000);
     if constexpr (type == Type::float16) {
-      auto halves = L::template as<typename L::Shorts>(word);
-      halves = L::template pick<evens_first, 2 * L::lanes>(halves, halves);
-      return L::from_float16(p == 0 ? L::template pick<low, L::lanes>(halves, halves)
-                                    : L::template pick<high, L::lanes>(halves, halves));
+      const Raw low = L::from_float16(L::template get<typename L::Halves>(words));
+      const Raw high = L::from_float16(L::template get<typename L::Halves>(words + L::bytes / 2));
+      return p == 0 ? L::template shuffle<unzip<0>>(low, high) : L::template shuffle<unzip<1>>(low, high);
     }
-    if constexpr (grouped) return scale * L::to_float((word >> p * bits & ((1 << bits) - 1)) - zero);
+    if constexpr (bits == 8) return scale * L::to_float(L::byte_of(word, p) - zero);
+    if constexpr (bits == 4) return scale * L::to_float(L::byte_of(word >> p % 2 * 4 & 0x0f0f0f0f, p / 2) - zero);
+  }
+
+  [[gnu::always_inline]] static Raw in_order(Raw outputs) {
+    return type == Type::float16 ? L::template shuffle<lane_of>(outputs, outputs) : outputs;
+  }
+
+ private:
+  // The cheapest shuffle stays within 16 bytes, and takes two floats from each vector.
+  template <int p>
+  static constexpr int unzip(int i) {
+    return i % 4 / 2 * L::lanes + i / 4 * 4 + i % 2 * 2 + p;
+  }
+  static constexpr int lane_of(int output) {
+    return output % (L::lanes / 2) / 2 * 4 + output / (L::lanes / 2) * 2 + output % 2;
   }
 };
 
@@ -75,13 +87,14 @@ struct FloatTiles {
           for (int p = 0; p < per_word; ++p, x += sizeof(float)) {
             Raw weights[vectors];
 #pragma GCC unroll 4
-            for (int v = 0; v < vectors; ++v) weights[v] = codecs[v](L::get(w + apart[v]), p);
+            for (int v = 0; v < vectors; ++v) weights[v] = codecs[v](w + apart[v], p);
             Place::for_each(
                 [&](int r, int v) { sums[r][v] = L::fma(weights[v], L::broadcast(x + r * x_row_bytes), sums[r][v]); });
           }
           w += line_bytes;
         } while (x < end);
       }
+      Place::for_each([&](int r, int v) { sums[r][v] = Decoder::in_order(sums[r][v]); });
       const Raw alpha = L::all(piece.alpha);
       if (piece.first) {
         place.for_each_sum([&](int r, int v, Byte* to) { L::store(to, L::fma(alpha, sums[r][v], Raw{})); });
@@ -109,9 +122,11 @@ struct FloatTiles {
         for (; depth > 0; depth -= per_word, w += line_bytes, to += per_word * line_bytes)
 #pragma GCC unroll 4
           for (int v = 0; v < L::per_line; ++v) {
-            const auto word = L::get(w + v * L::bytes);
+            Raw weights[per_word];
 #pragma GCC unroll 8
-            for (int p = 0; p < per_word; ++p) L::store(to + p * line_bytes + v * L::bytes, codecs[v](word, p));
+            for (int p = 0; p < per_word; ++p) weights[p] = Decoder::in_order(codecs[v](w + v * L::bytes, p));
+#pragma GCC unroll 8
+            for (int p = 0; p < per_word; ++p) L::store(to + p * line_bytes + v * L::bytes, weights[p]);
           }
       }
     }

@@ -2,6 +2,7 @@
 //
 // For the narrow kernels, a tag may add to what vec.hpp asks of it:
 //   from_float16(halves), to_float16(floats): half a vector of 16 bits each, and a whole one of floats
+//   byte_of(words, p): byte p of each word, if one instruction can do that
 //   dot16(sums, w, x): adds to each int32 the two products of int16 that lie in it, modulo 2^32
 //   dot8(sums, w, x): the same for four products of an unsigned byte of w and a signed one of x
 //   dot8_short(sums, w, x): failing that, adds to each int16 the two such products that lie in it
@@ -67,6 +68,12 @@ struct Lanes : Vec<IsaTag, float, 1> {
   }
   [[gnu::always_inline]] static std::int32_t total(Word value) {
     return as<Int>(reduce(value, [](Word a, Word b) { return a + b; }))[0];
+  }
+
+  [[gnu::always_inline]] static Word byte_of(Word word, int p) {
+    if constexpr (requires { IsaTag::byte_of(word, p); })
+      if (p == 1 || p == 2) return IsaTag::byte_of(word, p);
+    return p == 3 ? word >> 24 : word >> 8 * p & 0xff;
   }
 
   [[gnu::always_inline]] static Raw from_float16(Halves halves) {

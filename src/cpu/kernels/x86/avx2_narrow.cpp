@@ -14,26 +14,24 @@ struct Avx2Narrow : Avx2 {
   }
 
   template <class Word>
-  [[gnu::always_inline]] static Word dot16(Word sums, Word w, Word x) {
-    return in_order(sums + reinterpret_cast<Word>(_mm256_madd_epi16(bits(w), bits(x))));
+  [[gnu::always_inline]] static Word byte_of(Word words, int p) {
+    const Word sources = Word{0, 4, 8, 12, 0, 4, 8, 12} + (0x80808000 + p);
+    return reinterpret_cast<Word>(_mm256_shuffle_epi8(reinterpret_cast<__m256i>(words), reinterpret_cast<__m256i>(sources)));
   }
 
-  // It saturates, so it serves only weights of 4 bits. Those of 8 are widened for dot16, which on Zen is as fast.
+  // Given intrinsics, the compiler regroups integer sums, does all products first, and spills them.
+  template <class Word>
+  [[gnu::always_inline]] static Word dot16(Word sums, Word w, Word x) {
+    Word products;
+    asm volatile("vpmaddwd %3, %2, %1; vpaddd %1, %0, %0" : "+x"(sums), "=&x"(products) : "x"(w), "x"(x));
+    return sums;
+  }
+
+  // It saturates, so it serves only weights of 4 bits. Those of 8 are widened for dot16.
   template <class Word>
   [[gnu::always_inline]] static Word dot8_short(Word sums, Word w, Word x) {
-    return in_order(reinterpret_cast<Word>(_mm256_add_epi16(bits(sums), _mm256_maddubs_epi16(bits(w), bits(x)))));
-  }
-
- private:
-  template <class Word>
-  [[gnu::always_inline]] static __m256i bits(Word word) {
-    return reinterpret_cast<__m256i>(word);
-  }
-
-  /// Else the compiler regroups integer sums, does all products first, and spills them.
-  template <class Word>
-  [[gnu::always_inline]] static Word in_order(Word sums) {
-    asm volatile("" : "+x"(sums));
+    Word products;
+    asm volatile("vpmaddubsw %3, %2, %1; vpaddw %1, %0, %0" : "+x"(sums), "=&x"(products) : "x"(w), "x"(x));
     return sums;
   }
 };
