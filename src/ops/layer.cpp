@@ -17,9 +17,9 @@ namespace {
 
 constexpr Index run_bytes = run_length * line_bytes;  // of a sliver in the workspace
 
-/// Whether sums have to wait for a later block of X. If not, all pieces use the same few.
+/// Whether the workspace keeps sums for a later block of X. If not, all pieces use the same few.
 bool sums_wait(const Layer& layer, const Method& method, const Blocks& blocks) {
-  return method.stage_depth > 0 && blocks.stages * method.stage_depth < layer.depth;
+  return !method.in_place && method.stage_depth > 0 && blocks.stages * method.stage_depth < layer.depth;
 }
 
 /// Divides `memory`, which may be null, and returns the bytes that this takes.
@@ -60,7 +60,7 @@ void multiply_piece(const LayerBlock& block, Range some, Range depth, std::pair<
     block.pack_w(some, depth);
     piece.ahead = work.w;
   }
-  const bool decodes = method.kernel == nullptr && type != Type::float32 && rows.size() > most_decoding_rows;
+  const bool decodes = method.kernel == nullptr && type != Type::float32 && (rows.size() > most_decoding_rows || !layer.packed->exact_offsets);
   if (decodes) kernels.decode[static_cast<int>(std::exchange(type, Type::float32))](piece, work.w);
   if (decodes || layer.packed == nullptr) {
     piece.w = work.w;
@@ -79,7 +79,6 @@ void multiply_block(const LayerBlock& block, const Blocks& blocks) {
   }
   Piece piece{};
   piece.rows = rows.size();
-  piece.sums_row = work.sums.row;
   piece.alpha = static_cast<float>(layer.alpha);
   const bool waiting = sums_wait(layer, method, blocks);
   block.measure_x();
@@ -87,8 +86,10 @@ void multiply_block(const LayerBlock& block, const Blocks& blocks) {
     Index stage = 0;
     for (const Range depth : split(deep, method.stage_depth)) block.pack_x(depth, stage++);
     for (const Range some : split(outputs, width)) {
-      const Values sums = work.sums.from(0, waiting ? some.begin - outputs.begin : 0);
+      const Values sums = method.in_place ? values_of(layer.y.line(item, 0, 0).from(rows.begin, some.begin))
+                                          : work.sums.from(0, waiting ? some.begin - outputs.begin : 0);
       piece.sums = sums.data;
+      piece.sums_row = sums.row;
       piece.first = deep.begin == 0 && !block.start(some, sums);
       stage = 0;
       for (const Range depth : split(deep, method.stage_depth)) {

@@ -6,6 +6,20 @@
 
 namespace tilemul::internal {
 
+namespace {
+
+/// Whether all rows of Y are whole slivers of 32-bit values, one stride apart, and nothing in them is still needed.
+bool can_hold_sums(const Layer& layer) {
+  const Images& y = layer.y;
+  const Index line = layer.across.outputs, image = line * layer.down.outputs;
+  return traits(y.pixels.type).bits == 32 && y.pixels.column_stride == 1 && layer.outputs % sliver_outputs == 0 &&
+         (layer.down.outputs == 1 || y.line_stride == line * y.pixels.row_stride) &&
+         (layer.rows == image || y.image_stride == image * y.pixels.row_stride) && layer.beta == 0 &&
+         layer.residual.pixels.data != y.pixels.data;
+}
+
+}  // namespace
+
 Method method_of(const Layer& layer) {
   Method method;
   if (layer.depth == 0 || layer.alpha == 0) return method;
@@ -24,6 +38,7 @@ Method method_of(const Layer& layer) {
     method.kernel = word_kernel(w, x, layer.rows, false);
   }
   method.stage_depth = method.kernel != nullptr ? stage_bytes * 8 / traits(method.kernel->x).bits : run_length;
+  method.in_place = method.row_unit() == 1 && can_hold_sums(layer) && 1 != 0;
   return method;
 }
 

@@ -60,6 +60,7 @@ void LayerBlock::finish(Range some, Values sums) const {
   if (method.integer() && !method.grouped) settle(*this, some, sums);
   const bool combines = method.kernel != nullptr && (!method.integer() || layer.alpha != 1 || layer.beta != 0);
   const bool has_epilogue = layer.has_epilogue();
+  if (method.in_place && !combines && !has_epilogue) return;
 
   // The bias, and some rows of C or of the residual, in turn.
   constexpr Index height = 16;
@@ -84,7 +85,7 @@ void LayerBlock::finish(Range some, Values sums) const {
     for (Index i = 0; i < count && has_epilogue; ++i)
       kernels.finish(part.at(i), some.size(), layer.bias.given() ? bias : nullptr, layer.activation,
                      layer.residual.given() ? others.at(i) : nullptr);
-    store(part, count, some.size(), stretch.in(layer.y, item, some.begin));
+    if (!method.in_place) store(part, count, some.size(), stretch.in(layer.y, item, some.begin));
   });
 }
 

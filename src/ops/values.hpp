@@ -17,6 +17,9 @@ struct Values {
   Values from(Index i, Index j) const { return {at(i, j), row}; }
 };
 
+/// Of a matrix that is such rows already.
+inline Values values_of(const Matrix& matrix) { return {matrix.data + matrix.origin * value_bytes, matrix.row_stride * value_bytes}; }
+
 void load(const Matrix& from, Index rows, Index columns, Values to);
 /// To floats, or to int32.
 void store(Values from, Index rows, Index columns, const Matrix& to);

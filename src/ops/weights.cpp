@@ -34,6 +34,9 @@ std::int32_t nearest(float value, std::int32_t zero, const TypeTraits& type) {
   return std::clamp(whole + zero, type.lowest, type.highest);
 }
 
+/// Rounds up to 16 significant bits, so that a product with a zero point is exact.
+float shortened(float scale) { return std::bit_cast<float>((std::bit_cast<std::uint32_t>(scale) + 0xff) & ~0xffU); }
+
 /// Packs one sliver. It stops at the first value that cannot be stored.
 class SliverPacker {
  public:
@@ -75,6 +78,8 @@ class SliverPacker {
     return bad_;
   }
 
+  bool exact_offsets() const { return exact_offsets_; }
+
  private:
   void require(bool fits, const char* name, Index output, Index column, double value) {
     if (!fits && bad_.name == nullptr) bad_ = {name, first_ + output, column, value};
@@ -105,10 +110,12 @@ class SliverPacker {
       return as_bytes(lines.data) + sliver_ * lines.sliver + group * lines.group;
     };
     std::memcpy(line(weights_.scales), &scale_, line_bytes);
-    if (weights_.zeros.sliver == 0 && (sliver_ > 0 || group > 0)) return;
-    Line<std::int32_t> stored = zero_;
-    for (std::int32_t& zero : stored) zero += offset_;
-    std::memcpy(line(weights_.zeros), &stored, line_bytes);
+    Line<std::int32_t> stored{};
+    for (Index i = 0; i < sliver_outputs; ++i) {
+      stored[i] = zero_[i] + offset_;
+      exact_offsets_ = exact_offsets_ && scale_[i] * static_cast<float>(stored[i]) == double{scale_[i]} * stored[i];
+    }
+    if (weights_.zeros.sliver != 0 || (sliver_ == 0 && group == 0)) std::memcpy(line(weights_.zeros), &stored, line_bytes);
   }
 
   void choose_scales(Range depth) {
@@ -127,7 +134,7 @@ class SliverPacker {
       const float extreme = -least[i] >= greatest[i] ? least[i] : greatest[i];
       scale_[i] = weights_.type == Type::int8   ? std::abs(extreme) / highest
                   : weights_.type == Type::int4 ? extreme / -8
-                                                : greatest[i] / highest - least[i] / highest;
+                                                : shortened(greatest[i] / highest - least[i] / highest);
       zero_[i] = type_.lowest < 0 || scale_[i] == 0 ? 0 : nearest(-least[i] / scale_[i], 0, type_);
     }
   }
@@ -167,6 +174,7 @@ class SliverPacker {
   const std::int32_t offset_;
   Index sliver_, first_, count_;
   BadValue bad_;
+  bool exact_offsets_ = true;
   Line<float> scale_{};
   Line<std::int32_t> zero_{};
   alignas(line_bytes) std::array<Line<float>, chunk_depth> floats_;
@@ -220,13 +228,16 @@ bool Weights::allocate(const Unpacked& given) {
 BadValue Weights::pack(const Unpacked& given, int threads) {
   const Index count = sliver_of(items, 0);
   std::atomic<Index> first_bad = count;
+  std::atomic<bool> exact = true;
   constexpr Index worth_a_thread = Index{64} << 10;
-  parallel_for(count, static_cast<int>(std::min<Index>(thread_limit(threads), 1 + bytes / worth_a_thread)),
-               [&](Index sliver) {
-                 if (sliver > first_bad || SliverPacker(*this, given, sliver).pack().name == nullptr) return;
-                 for (Index seen = first_bad; sliver < seen && !first_bad.compare_exchange_weak(seen, sliver);) {
-                 }
-               });
+  threads = static_cast<int>(std::min<Index>(thread_limit(threads), 1 + bytes / worth_a_thread));
+  parallel_for(count, threads, [&](Index sliver) {
+    SliverPacker packer(*this, given, sliver);
+    if (packer.pack().name != nullptr)
+      for (Index seen = first_bad; sliver < seen && !first_bad.compare_exchange_weak(seen, sliver);) continue;
+    if (!packer.exact_offsets()) exact = false;
+  });
+  exact_offsets = exact;
   return first_bad < count ? SliverPacker(*this, given, first_bad).pack() : BadValue{};
 }
 

@@ -43,6 +43,7 @@ struct Weights {
   Index sliver_bytes = 0;
   Lines scales{}, zeros{};
   const Byte* totals = nullptr;  // with one group: see Offsets
+  bool exact_offsets = true;  // every scale times its stored zero is a float32
   Index bytes = 0;
   std::unique_ptr<void, void (*)(void*)> memory{nullptr, std::free};
 

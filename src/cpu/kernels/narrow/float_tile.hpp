@@ -5,20 +5,26 @@
 
 namespace tilemul::internal {
 
-/// Turns the words of one vector of outputs into the floats that they stand for.
-template <class L, Type type>
+/// Turns the words of one vector of outputs into the floats that they stand for. Where scale * zero is `exact`, one
+/// fma rounds as scale * (q - zero) does.
+template <class L, Type type, bool exact>
 struct Codec {
   using Raw = typename L::Raw;
   using Word = typename L::Word;
   static constexpr int bits = traits(type).bits, per_word = 32 / bits;
   static constexpr bool grouped = is_integer(type);
 
-  Raw scale;
+  Raw scale, offset;
   Word zero;
 
   [[gnu::always_inline]] void enter(const Byte* scales, const Byte* zeros) {
     scale = L::load(scales);
     zero = L::get(zeros);
+    if constexpr (exact) offset = -scale * L::to_float(zero);
+  }
+
+  [[gnu::always_inline]] Raw scaled(Word q) const {
+    return exact ? L::fma(L::to_float(q), scale, offset) : scale * L::to_float(q - zero);
   }
 
   /// Value p of each word at `words`, with the outputs in the order that `in_order` undoes.
@@ -31,8 +37,8 @@ struct Codec {
       const Raw high = L::from_float16(L::template get<typename L::Halves>(words + L::bytes / 2));
       return p == 0 ? L::template shuffle<unzip<0>>(low, high) : L::template shuffle<unzip<1>>(low, high);
     }
-    if constexpr (bits == 8) return scale * L::to_float(L::byte_of(word, p) - zero);
-    if constexpr (bits == 4) return scale * L::to_float(L::byte_of(word >> p % 2 * 4 & 0x0f0f0f0f, p / 2) - zero);
+    if constexpr (bits == 8) return scaled(L::byte_of(word, p));
+    if constexpr (bits == 4) return scaled(L::byte_of(word >> p % 2 * 4 & 0x0f0f0f0f, p / 2));
   }
 
   [[gnu::always_inline]] static Raw in_order(Raw outputs) {
@@ -53,7 +59,7 @@ struct Codec {
 template <class L, Type type>
 struct FloatTiles {
   using Raw = typename L::Raw;
-  using Decoder = Codec<L, type>;
+  using Decoder = Codec<L, type, true>;
   static constexpr int per_word = Decoder::per_word;
   static constexpr int most_rows = type == Type::float32 ? most_tile_rows : most_decoding_rows;
 
@@ -114,7 +120,7 @@ struct FloatTiles {
         Index depth = Decoder::grouped ? L::least(left, groups.size) : left;
         left -= depth;
         const auto line = [&](const Lines& lines) { return lines.data + sliver * lines.sliver + group * lines.group; };
-        Decoder codecs[L::per_line];
+        Codec<L, type, false> codecs[L::per_line];
         if constexpr (Decoder::grouped)
 #pragma GCC unroll 4
           for (int v = 0; v < L::per_line; ++v)

@@ -68,10 +68,10 @@ struct TilePlace {
     });
   }
 
-  /// They may lie in L3.
+  /// They may lie in memory, and across two lines, of which the sliver before has fetched the first.
   [[gnu::always_inline]] void prefetch_sums() const {
     for_each_sum([](int, int v, Byte* sums) {
-      if (v % L::per_line == 0) __builtin_prefetch(sums, 1);
+      if (v % L::per_line == 0) __builtin_prefetch(sums + line_bytes - 1, 1);
     });
   }
 };
