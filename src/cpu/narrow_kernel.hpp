@@ -7,7 +7,7 @@
 // X lies in rows of values, `x_row_bytes` apart; its integers are signed. Where they are twice as wide as the weights,
 // the values that meet one word are reordered into two: first the even ones, then the odd ones.
 //
-// All strides are in bytes. Our own memory is aligned to 64 bytes, and padded to them with zeros. Sums may lie in Y.
+// All strides are in bytes. Our own memory is aligned to 64 bytes, and padded to them with zeros. Only the float32 tiles' sums may lie in Y.
 #pragma once
 
 #include <cstdint>
@@ -101,6 +101,7 @@ inline constexpr int most_decoding_rows = 4;
 /// One instruction set's vector code. A *value* is a float32 or an int32, whichever holds the type.
 struct NarrowKernels {
   const char* isa;
+  int streamed_slivers;  // of the tile of one row
 
   /// By the type of W (a float, uint8 or uint4), for a float32 X: sum = fma(alpha, s, sum) for one run s. The narrow
   /// ones decode as they load, and take up to `most_decoding_rows` rows and groups in which scale * zero is exact.

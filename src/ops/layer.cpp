@@ -19,7 +19,7 @@ constexpr Index run_bytes = run_length * line_bytes;  // of a sliver in the work
 
 /// Whether the workspace keeps sums for a later block of X. If not, all pieces use the same few.
 bool sums_wait(const Layer& layer, const Method& method, const Blocks& blocks) {
-  return !method.in_place && method.stage_depth > 0 && blocks.stages * method.stage_depth < layer.depth;
+  return method.stage_depth > 0 && blocks.stages * method.stage_depth < layer.depth;
 }
 
 /// Divides `memory`, which may be null, and returns the bytes that this takes.
@@ -56,6 +56,9 @@ void multiply_piece(const LayerBlock& block, Range some, Range depth, std::pair<
     piece.ahead_sliver = piece.w_sliver;
     piece.ahead_bytes = std::min(method.stage_depth, layer.depth - next.second) * traits(type).bits / 32 * line_bytes;
     packed->locate(item, some.begin, depth.begin, piece);
+    // A row or two of floats leave the loads no time to bring each line into L1 twice.
+    constexpr Index near = 12 * line_bytes;
+    if (rows.size() <= 2 && !is_integer(type)) piece.ahead = piece.w + near;
   } else {
     block.pack_w(some, depth);
     piece.ahead = work.w;

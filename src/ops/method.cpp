@@ -38,7 +38,8 @@ Method method_of(const Layer& layer) {
     method.kernel = word_kernel(w, x, layer.rows, false);
   }
   method.stage_depth = method.kernel != nullptr ? stage_bytes * 8 / traits(method.kernel->x).bits : run_length;
-  method.in_place = method.row_unit() == 1 && can_hold_sums(layer) && 1 != 0;
+  // Sums of several runs are better off in the workspace, whose rows do not crowd the same cache sets.
+  method.in_place = method.kernel == nullptr && layer.depth <= run_length && can_hold_sums(layer);
   return method;
 }
 
@@ -75,7 +76,9 @@ Cutting cut(const Layer& layer, const Method& method, const Caches& caches, int 
   Blocks& blocks = cutting.blocks;
   blocks.rows = ceil_div(layer.rows, cutting.row_parts);
   blocks.stages = std::clamp<Index>(room / round_up(blocks.rows, method.row_unit()), 1, stages);
-  blocks.slivers = piece_slivers;
+  // With few rows the time goes into reading W, so its slivers are read from end to end.
+  const bool streams = layer.packed != nullptr && layer.rows <= most_decoding_rows;
+  blocks.slivers = streams ? narrow_kernels().streamed_slivers : piece_slivers;
   // Sums that wait for a later block of X lie in L3. So many make packing X a trifle.
   const Index waiting_bytes = Index{1536} << 10;
   blocks.outputs = even_piece(round_up(ceil_div(outputs, cutting.output_parts), output_unit),

@@ -60,7 +60,7 @@ void LayerBlock::finish(Range some, Values sums) const {
   if (method.integer() && !method.grouped) settle(*this, some, sums);
   const bool combines = method.kernel != nullptr && (!method.integer() || layer.alpha != 1 || layer.beta != 0);
   const bool has_epilogue = layer.has_epilogue();
-  if (method.in_place && !combines && !has_epilogue) return;
+  if (method.in_place && !has_epilogue) return;
 
   // The bias, and some rows of C or of the residual, in turn.
   constexpr Index height = 16;
