@@ -87,7 +87,7 @@ tilemul_status run(const Checker& check, const Layer& layer, const Array& y, std
 tilemul_status run_packed(const Checker& check, const Layer& layer, const Array& x, const Array& bias,
                           const Array& residual, const Array& y) {
   if (!check.ok()) return TILEMUL_INVALID_ARGUMENT;
-  const Trace traced = trace(check, layer.rows, layer.outputs, layer.depth, layer.items);
+  const Trace traced = trace(check, layer.rows, layer.outputs, layer.packed->depth, layer.items);
   return run(check, layer, y, {x, bias, residual.is(y) ? Array{} : residual});
 }
 
@@ -96,7 +96,7 @@ Layer layer_on(const Weights& weights) {
   layer.packed = &weights;
   layer.items = weights.items;
   layer.outputs = weights.outputs;
-  layer.depth = weights.depth;
+  layer.depth = weights.inputs();
   return layer;
 }
 
@@ -193,7 +193,7 @@ tilemul_status tilemul_linear(const tilemul_matrix* x, const tilemul_weights* we
                               const tilemul_matrix* y, const tilemul_options* options) {
   Checker check("linear");
   if (!check.require(weights != nullptr, "weights is null") || weights == nullptr) return TILEMUL_INVALID_ARGUMENT;
-  check.require(weights->items * weights->filter_rows * weights->filter_columns == 1,
+  check.require(weights->filter_groups() * weights->filter_rows * weights->filter_columns == 1,
                 "the weights are filters, which only conv2d takes");
   Layer layer = layer_on(*weights);
   const Array in = check_matrix(check, "X", x, activations);
@@ -225,7 +225,7 @@ tilemul_status tilemul_conv2d(const tilemul_tensor* x, const tilemul_weights* fi
   Checker check("conv2d");
   if (!check.require(filters != nullptr, "filters is null") || filters == nullptr) return TILEMUL_INVALID_ARGUMENT;
   Layer layer = layer_on(*filters);
-  const Index channels = filters->depth / (filters->filter_rows * filters->filter_columns);
+  const Index channels = layer.depth / (filters->filter_rows * filters->filter_columns);
   const Array in = check_tensor(check, "X", x);
   check.require(in.columns.size == layer.items * channels, "X has %" PRId64 " channels, but the filters take %" PRId64,
                 in.columns.size, layer.items * channels);

@@ -109,6 +109,12 @@ tilemul_status tilemul_pack_filters(const tilemul_tensor* filters, int64_t group
   tilemul_packing how = upgraded(packing);
   if (packing == nullptr) how.size = sizeof(how);
   if (how.type == 0) how.type = filters->type;
+  if (sized.outputs == 1 && array.columns.size == 1 && outputs % sliver_outputs == 0 && sized.depth <= run_length &&
+      !is_integer(type_from(how.type))) {
+    sized.depthwise = true;
+    sized.items = outputs / sliver_outputs;
+    sized.outputs = sliver_outputs;
+  }
   const Matrix w{float32, plain.get(), sized.depth, 1};
   return pack(check, std::move(sized), w, &how, options, weights);
 }
@@ -126,7 +132,7 @@ tilemul_status tilemul_weights_describe(const tilemul_weights* weights, tilemul_
            weights->group_size,
            weights->filter_rows,
            weights->filter_columns,
-           weights->items,
+           weights->filter_groups(),
            weights->bytes};
   return TILEMUL_OK;
 }

@@ -7,7 +7,8 @@
 // X lies in rows of values, `x_row_bytes` apart; its integers are signed. Where they are twice as wide as the weights,
 // the values that meet one word are reordered into two: first the even ones, then the odd ones.
 //
-// All strides are in bytes. Our own memory is aligned to 64 bytes, and padded to them with zeros. Only the float32 tiles' sums may lie in Y.
+// All strides are in bytes. Our own memory is aligned to 64 bytes, and padded to them with zeros. Only the float32
+// tiles' sums may lie in Y.
 #pragma once
 
 #include <cstdint>
@@ -106,6 +107,8 @@ struct NarrowKernels {
   /// By the type of W (a float, uint8 or uint4), for a float32 X: sum = fma(alpha, s, sum) for one run s. The narrow
   /// ones decode as they load, and take up to `most_decoding_rows` rows and groups in which scale * zero is exact.
   PieceFunction multiply[all_type_count];
+  /// Adds to the sums of one float32 sliver, where X has a line for each value of k, and each output its own lane.
+  PieceFunction multiply_lanes;
   /// Writes a piece's W as float32 slivers, `run_length` lines apart.
   void (*decode[all_type_count])(const Piece& piece, Byte* to);
 

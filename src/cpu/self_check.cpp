@@ -175,6 +175,11 @@ bool matches_portable(const NarrowKernels& kernels) {
     piece.slivers = 1;
     compare([&](Set set, Byte* out) { set.decode[type](piece, out); });
   }
+  compare([&](Set set, Byte* out) {
+    Piece piece = piece_of(9, 0);
+    piece.sums = out;
+    set.multiply_lanes(piece);
+  });
   for (const int bits : {4, 8, 16}) {
     compare([&](Set set, Byte* out) { set.encode_lines(bits, in, least_group, 3, out + line_bytes, out); });
     for (const bool reordered : {false, bits > 4})

@@ -23,6 +23,11 @@ struct Workspace {
   Values sums;
 };
 
+/// Where a piece of W starts.
+struct Corner {
+  Index output, p;
+};
+
 struct LayerBlock {
   const Layer& layer;
   const Method& method;
@@ -34,8 +39,8 @@ struct LayerBlock {
   void measure_x() const;
   void pack_x(Range depth, Index stage) const;
 
-  /// Some outputs of an unpacked W, into the workspace.
-  void pack_w(Range some, Range depth) const;
+  /// Some outputs of an unpacked W, into the workspace. Meanwhile it fetches the `next` piece.
+  void pack_w(Range some, Range depth, Corner next) const;
 
   /// Sets sums to beta C if gemm's arithmetic starts from that, or nothing is multiplied; else returns false.
   bool start(Range some, Values sums) const;

@@ -64,7 +64,7 @@ void LayerBlock::pack_x(Range depth, Index stage) const {
   });
 }
 
-void LayerBlock::pack_w(Range some, Range depth) const {
+void LayerBlock::pack_w(Range some, Range depth, Corner next) const {
   Matrix w = layer.w.line(item, 0, 0).from(some.begin, depth.begin);
   if (method.kernel != nullptr && !method.integer()) w.type = Type::int16;
   if (method.kernel != nullptr && depth.begin == 0)
@@ -73,6 +73,7 @@ void LayerBlock::pack_w(Range some, Range depth) const {
   for (const Range chunk : split(depth.size(), chunk_depth))
     for (const Range sliver : split(some.size(), sliver_outputs)) {
       const Matrix part = w.from(sliver.begin, chunk.begin);
+      prefetch(part.from(next.output - some.begin, next.p - depth.begin), sliver.size(), chunk.size());
       Byte* lines = work.w + sliver.begin / sliver_outputs * run_length * line_bytes;
       if (method.kernel == nullptr) {
         load_chunk(part, sliver.size(), chunk.size(), 0, lines + chunk.begin * line_bytes);

@@ -42,28 +42,41 @@ Index lay_out(const Layer& layer, const Method& method, const Blocks& blocks, By
   return used;
 }
 
-/// One stage of some outputs. `next` is the output and the value of k at which the following piece starts.
-void multiply_piece(const LayerBlock& block, Range some, Range depth, std::pair<Index, Index> next, Piece& piece) {
+void multiply_depthwise(const LayerBlock& block, Range depth, Piece& piece) {
+  const Weights& filters = *block.layer.packed;
+  filters.locate(block.item, 0, 0, piece);
+  piece.slivers = 1;
+  piece.depth = filters.depth;
+  narrow_kernels().decode[static_cast<int>(filters.type)](piece, block.work.w);
+  piece.w = block.work.w + depth.begin * value_bytes;
+  piece.depth = depth.size() / sliver_outputs;
+  narrow_kernels().multiply_lanes(piece);
+}
+
+/// One stage of some outputs.
+void multiply_piece(const LayerBlock& block, Range some, Range depth, Corner next, Piece& piece) {
   const auto& [layer, method, work, item, rows, outputs] = block;
+  if (method.depthwise) return multiply_depthwise(block, depth, piece);
   const NarrowKernels& kernels = narrow_kernels();
   Type type = Type::float32;
   piece.slivers = ceil_div(some.size(), sliver_outputs);
   piece.depth = method.kernel != nullptr ? round_up(depth.size(), method.kernel->depth_unit) : depth.size();
   if (const Weights* packed = layer.packed) {
     type = stored_type(packed->type);
-    packed->locate(item, next.first, next.second, piece);
+    packed->locate(item, next.output, next.p, piece);
     piece.ahead = piece.w;
     piece.ahead_sliver = piece.w_sliver;
-    piece.ahead_bytes = std::min(method.stage_depth, layer.depth - next.second) * traits(type).bits / 32 * line_bytes;
+    piece.ahead_bytes = std::min(method.stage_depth, layer.depth - next.p) * traits(type).bits / 32 * line_bytes;
     packed->locate(item, some.begin, depth.begin, piece);
     // A row or two of floats leave the loads no time to bring each line into L1 twice.
     constexpr Index near = 12 * line_bytes;
     if (rows.size() <= 2 && !is_integer(type)) piece.ahead = piece.w + near;
   } else {
-    block.pack_w(some, depth);
+    block.pack_w(some, depth, next);
     piece.ahead = work.w;
   }
-  const bool decodes = method.kernel == nullptr && type != Type::float32 && (rows.size() > most_decoding_rows || !layer.packed->exact_offsets);
+  const bool decodes = method.kernel == nullptr && type != Type::float32 &&
+                       (rows.size() > most_decoding_rows || !layer.packed->exact_offsets);
   if (decodes) kernels.decode[static_cast<int>(std::exchange(type, Type::float32))](piece, work.w);
   if (decodes || layer.packed == nullptr) {
     piece.w = work.w;
@@ -98,9 +111,9 @@ void multiply_block(const LayerBlock& block, const Blocks& blocks) {
       for (const Range depth : split(deep, method.stage_depth)) {
         piece.x = work.x + stage * work.stage_rows * x_row_bytes;
         if (method.grouped) piece.groups.of_x = work.groups + stage * work.stage_rows * stage_groups;
-        const auto next = depth.end < deep.end     ? std::pair(some.begin, depth.end)
-                          : some.end < outputs.end ? std::pair(some.end, deep.begin)
-                                                   : std::pair(outputs.begin, deep.end < layer.depth ? deep.end : 0);
+        const Corner next = depth.end < deep.end     ? Corner{some.begin, depth.end}
+                            : some.end < outputs.end ? Corner{some.end, deep.begin}
+                                                     : Corner{outputs.begin, deep.end % layer.depth};
         multiply_piece(block, some, depth, next, piece);
         piece.first = false;
         ++stage;

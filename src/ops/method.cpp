@@ -25,6 +25,7 @@ Method method_of(const Layer& layer) {
   if (layer.depth == 0 || layer.alpha == 0) return method;
   const Type w = layer.packed != nullptr ? layer.packed->type : layer.w.pixels.type;
   const Type x = layer.x.pixels.type;
+  method.depthwise = layer.packed != nullptr && layer.packed->depthwise;
   if (is_integer(x)) {
     const Type stored = x == Type::int16 ? x : stored_type(w);
     method.kernel = word_kernel(stored, x, layer.rows, false);
@@ -34,7 +35,7 @@ Method method_of(const Layer& layer) {
     method.quantises = true;
     method.grouped = layer.packed->groups() > 1;
     method.kernel = word_kernel(stored_type(w), Type::int8, layer.rows, method.grouped);
-  } else if (w == x && is_narrow(w) && layer.arithmetic != Arithmetic::portable) {
+  } else if (w == x && is_narrow(w) && layer.arithmetic != Arithmetic::portable && !method.depthwise) {
     method.kernel = word_kernel(w, x, layer.rows, false);
   }
   method.stage_depth = method.kernel != nullptr ? stage_bytes * 8 / traits(method.kernel->x).bits : run_length;
@@ -46,7 +47,7 @@ Method method_of(const Layer& layer) {
 Cutting cut(const Layer& layer, const Method& method, const Caches& caches, int threads) {
   const Index stages = method.stage_depth == 0 ? 1 : ceil_div(layer.depth, method.stage_depth);
   const Index outputs = round_up(layer.outputs, sliver_outputs);
-  const Index room = caches.l2 * 4 / 8 / x_row_bytes;  // for rows times stages
+  const Index room = caches.l2 / 2 / x_row_bytes;  // for rows times stages
   Cutting cutting{1, ceil_div(layer.rows, room), 1, {}};
 
   // A sliver takes about a cycle for each row and value of k, and no less than four from beyond L2.
@@ -80,7 +81,7 @@ Cutting cut(const Layer& layer, const Method& method, const Caches& caches, int 
   const bool streams = layer.packed != nullptr && layer.rows <= most_decoding_rows;
   blocks.slivers = streams ? narrow_kernels().streamed_slivers : piece_slivers;
   // Sums that wait for a later block of X lie in L3. So many make packing X a trifle.
-  const Index waiting_bytes = Index{1536} << 10;
+  constexpr Index waiting_bytes = Index{1536} << 10;
   blocks.outputs = even_piece(round_up(ceil_div(outputs, cutting.output_parts), output_unit),
                               waiting_bytes / 4 / std::max<Index>(blocks.rows, 16), piece_slivers * sliver_outputs);
   return cutting;

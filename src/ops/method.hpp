@@ -9,10 +9,11 @@ namespace tilemul::internal {
 
 /// What does not depend on the cutting.
 struct Method {
-  const WordKernel* kernel = nullptr;       // null for gemm's arithmetic, on a float32 X
-  bool quantises = false;                   // a float X
-  bool grouped = false;                     // in several groups
-  bool in_place = false;  // Y itself holds the sums, so the tiles fetch it while they compute
+  const WordKernel* kernel = nullptr;  // null for gemm's arithmetic, on a float32 X
+  bool quantises = false;              // a float X
+  bool grouped = false;                // in several groups
+  bool depthwise = false;
+  bool in_place = false;                    // Y itself holds the sums, so the tiles fetch it while they compute
   Index stage_depth = 0;                    // 0 if X and W are not read
   std::int32_t w_offset = 0, x_offset = 0;  // added to the user's integers, for the kernel's types
 

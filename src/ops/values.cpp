@@ -80,6 +80,14 @@ void store(Values from, Index rows, Index columns, const Matrix& to) {
     }
 }
 
+void prefetch(Matrix from, Index rows, Index columns) {
+  if (from.column_stride != 1) from = from.transposed(), std::swap(rows, columns);
+  if (from.column_stride != 1) return;
+  const Index bits = traits(from.type).bits;
+  for (Index at = 0; at < columns * bits / 8; at += line_bytes)
+    for (Index i = 0; i < rows; ++i) __builtin_prefetch(from.data + (from.from(i, 0).origin * bits >> 3) + at, 0, 2);
+}
+
 void fill(Values to, Index rows, Index columns, std::int32_t bits) {
   for (Index i = 0; i < rows && columns > 0; ++i) std::fill_n(reinterpret_cast<std::int32_t*>(to.at(i)), columns, bits);
 }

@@ -18,11 +18,15 @@ struct Values {
 };
 
 /// Of a matrix that is such rows already.
-inline Values values_of(const Matrix& matrix) { return {matrix.data + matrix.origin * value_bytes, matrix.row_stride * value_bytes}; }
+inline Values values_of(const Matrix& matrix) {
+  return {matrix.data + matrix.origin * value_bytes, matrix.row_stride * value_bytes};
+}
 
 void load(const Matrix& from, Index rows, Index columns, Values to);
 /// To floats, or to int32.
 void store(Values from, Index rows, Index columns, const Matrix& to);
+/// Starts to fetch a matrix that has a contiguous side. It need not exist.
+void prefetch(Matrix from, Index rows, Index columns);
 void fill(Values to, Index rows, Index columns, std::int32_t bits = 0);
 
 /// Values of k that go through the stack at once on their way into a sliver.

@@ -115,7 +115,8 @@ class SliverPacker {
       stored[i] = zero_[i] + offset_;
       exact_offsets_ = exact_offsets_ && scale_[i] * static_cast<float>(stored[i]) == double{scale_[i]} * stored[i];
     }
-    if (weights_.zeros.sliver != 0 || (sliver_ == 0 && group == 0)) std::memcpy(line(weights_.zeros), &stored, line_bytes);
+    if (weights_.zeros.sliver != 0 || (sliver_ == 0 && group == 0))
+      std::memcpy(line(weights_.zeros), &stored, line_bytes);
   }
 
   void choose_scales(Range depth) {

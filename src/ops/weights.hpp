@@ -37,16 +37,20 @@ struct Weights {
   Index items = 1, outputs = 0, depth = 0;  // outputs of each item
   Index group_size = 0;                     // 0 if a row is one group
   Index filter_rows = 1, filter_columns = 1;
-  bool scaled = false;  // the user's integers stand for themselves otherwise
+  bool depthwise = false;  // an item is a sliver of filters that each see one channel
+  bool scaled = false;     // the user's integers stand for themselves otherwise
 
   const Byte* slivers = nullptr;
   Index sliver_bytes = 0;
   Lines scales{}, zeros{};
   const Byte* totals = nullptr;  // with one group: see Offsets
-  bool exact_offsets = true;  // every scale times its stored zero is a float32
+  bool exact_offsets = true;     // every scale times its stored zero is a float32
   Index bytes = 0;
   std::unique_ptr<void, void (*)(void*)> memory{nullptr, std::free};
 
+  Index filter_groups() const { return depthwise ? items * outputs : items; }
+  /// Of a row of X.
+  Index inputs() const { return depthwise ? depth * outputs : depth; }
   Index groups() const { return group_size == 0 ? 1 : ceil_div(depth, group_size); }
   Index sliver_of(Index item, Index output) const {
     return item * ceil_div(outputs, sliver_outputs) + output / sliver_outputs;

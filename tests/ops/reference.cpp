@@ -138,9 +138,11 @@ Quantised quantise(const Table& w, int32_t type, Index group) {
         greatest = std::max<float>(greatest, w(j, p));
       }
       const auto h = static_cast<float>(format.highest);
-      const float scale = type == TILEMUL_INT8   ? std::max(greatest, -least) / 127
-                          : type == TILEMUL_INT4 ? (-least >= greatest ? least : greatest) / -8
-                                                 : greatest / h - least / h;
+      const float scale =
+          type == TILEMUL_INT8 ? std::max(greatest, -least) / 127
+          : type == TILEMUL_INT4
+              ? (-least >= greatest ? least : greatest) / -8
+              : std::bit_cast<float>((std::bit_cast<uint32_t>(greatest / h - least / h) + 255) / 256 * 256);
       result.scales(j, g) = scale;
       if (scale == 0) continue;
       if (format.lowest == 0) result.zeros(j, g) = clamped(std::rint(-least / scale));

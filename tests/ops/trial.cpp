@@ -218,7 +218,7 @@ Trial linear_trial(Random& random, int32_t w_type, int32_t x_type, Sizes sizes, 
 }
 
 Trial convolution_trial(Random& random, int32_t w_type, tilemul_arithmetic arithmetic) {
-  const Index groups = random.pick({1, 1, 1, 2, 3, 17});
+  const Index groups = random.pick({1, 1, 1, 1, 2, 3, 17, 16, 48});
   const Index channels = groups > 3 ? 1 : random.pick({1, 3, 8, 16, 33, 64, 130}) / groups + (groups > 1 ? 1 : 0);
   const Index outputs = groups > 3 ? random.between(1, 2) : random.pick({1, 5, 16, 17, 70}) / groups + 1;
   const Index images = random.pick({1, 1, 2, 3});

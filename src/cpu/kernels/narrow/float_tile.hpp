@@ -139,4 +139,19 @@ struct FloatTiles {
   }
 };
 
+/// The chains are short, so those of several rows overlap without a tile.
+template <class L>
+[[gnu::flatten]] void multiply_lanes(const Piece& given) {
+  const Piece piece = given;
+  for (Index row = 0; row < piece.rows; ++row)
+    for (Index at = 0; at < line_bytes; at += L::bytes) {
+      const Byte* x = piece.x + row * x_row_bytes + at;
+      Byte* to = piece.sums + row * piece.sums_row + at;
+      auto sum = piece.first ? typename L::Raw{} : L::load(to);
+      for (Index p = 0; p < piece.depth * line_bytes; p += line_bytes)
+        sum = L::fma(L::load(piece.w + at + p), L::load(x + p), sum);
+      L::store(to, sum + 0.0F);  // as the end of a run does
+    }
+}
+
 }  // namespace tilemul::internal

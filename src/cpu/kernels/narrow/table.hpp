@@ -32,6 +32,7 @@ constexpr NarrowKernels make_narrow_kernels() {
     kernels.widen[static_cast<int>(type)] = kernels.round[static_cast<int>(type)] = Convert<L>::template widen<float32>;
   kernels.round[static_cast<int>(float16)] = Convert<L>::template round<float16>;
   kernels.round[static_cast<int>(bfloat16)] = Convert<L>::template round<bfloat16>;
+  kernels.multiply_lanes = multiply_lanes<L>;
   kernels.encode_lines = Convert<L>::encode_lines;
   kernels.encode_row = Convert<L>::encode_row;
   kernels.largest = Convert<L>::largest;

@@ -16,7 +16,8 @@ struct Avx2Narrow : Avx2 {
   template <class Word>
   [[gnu::always_inline]] static Word byte_of(Word words, int p) {
     const Word sources = Word{0, 4, 8, 12, 0, 4, 8, 12} + (0x80808000 + p);
-    return reinterpret_cast<Word>(_mm256_shuffle_epi8(reinterpret_cast<__m256i>(words), reinterpret_cast<__m256i>(sources)));
+    return reinterpret_cast<Word>(
+        _mm256_shuffle_epi8(reinterpret_cast<__m256i>(words), reinterpret_cast<__m256i>(sources)));
   }
 
   // Given intrinsics, the compiler regroups integer sums, does all products first, and spills them.
