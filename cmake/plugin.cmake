@@ -7,6 +7,7 @@ function(tilemul_plugin kind)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME tilemul_device_${kind}
     CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
   target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc
-    LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:-z,nodelete)
+    LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:-z,nodelete
+    LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/plugin.map)
   install(TARGETS ${target} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT runtime)
 endfunction()

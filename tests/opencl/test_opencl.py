@@ -73,6 +73,11 @@ def small_gpu(oclgrind):
     return oclgrind
 
 
+def test_the_plugin_exports_one_name(shell, build):
+    symbols = shell("nm", "-D", "--defined-only", build / "lib" / "libtilemul_device_opencl.so").stdout
+    assert [line.split()[-1] for line in symbols.splitlines()] == ["tilemul_plugin_open"]
+
+
 def test_the_cpu_form_gives_the_reference_bits(pocl):
     assert pocl.test("Kernel.*:Plugin.*:Streams.*:Parameters.*-*AFailedLaunch*").stderr == ""
     assert pocl.seen()["items"] == 1
