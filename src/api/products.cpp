@@ -42,7 +42,8 @@ tilemul_status tilemul_gemm(const void* alpha, const tilemul_matrix* a, const ti
                             const tilemul_matrix* c, const tilemul_options* options) {
   Checker check("gemm");
   if (has_narrow_type(a, b, c)) return narrow_gemm(check, alpha, a, b, beta, c, options);
-  return run_gemm(check, check_gemm(check, alpha, a, b, beta, c, options), 1, plan_and_multiply);
+  return run_gemm(check, check_gemm(check, alpha, a, b, beta, c, options), 1,
+                  [](const Problem& problem) { multiply(problem); });
 }
 
 tilemul_status tilemul_gemm_batch(int64_t count, const void* alpha, const tilemul_matrix* a, const tilemul_matrix* b,

@@ -23,7 +23,8 @@ Buffer::Buffer(Type type, Index rows, Index columns)
       process_(getpid()) {}
 
 std::unique_ptr<Buffer> Buffer::make(Type type, Index rows, Index columns) {
-  if (std::max(rows, columns) > Index{1} << 48) return nullptr;
+  constexpr Index most_elements = Index{1} << 48;
+  if (std::max<Index>(rows, 1) > most_elements / std::max<Index>(columns, 1)) return nullptr;
   std::unique_ptr<Buffer> made(new (std::nothrow) Buffer(type, rows, columns));
   if (!made) return nullptr;
   // Large zeros take no memory until they are touched, which a result that stays on a device never is.

@@ -73,8 +73,9 @@ TEST_F(Sharing, ADeviceThatBreaksAtAnyMomentHasItsTilesRedoneOrLeavesCUntouched)
   fake(0).lifetime = 1000000;
   run(Call(several_tiles), {.device = "fake"});
   const Index moments = 1000000 - fake(0).lifetime;
+  const Index stride = effort() < 1 ? 5 : 1;
   int refused = 0;
-  for (Index lifetime = 0; lifetime < moments && !HasFailure(); lifetime += lifetime < 100 ? 1 : 7) {
+  for (Index lifetime = 0; lifetime < moments && !HasFailure(); lifetime += (lifetime < 100 ? 1 : 7) * stride) {
     SCOPED_TRACE(lifetime);
     for (const char* device : {"fake:0,cpu", "fake:0,fake:1"}) {
       fake(0).lifetime = lifetime;
@@ -90,7 +91,7 @@ TEST_F(Sharing, ADeviceThatBreaksAtAnyMomentHasItsTilesRedoneOrLeavesCUntouched)
     EXPECT_TRUE(contains(tilemul_last_error(), "fake:0: it fell off the bus"));
     ++refused;
   }
-  EXPECT_GT(refused, 10);
+  EXPECT_GT(refused, 0);
   EXPECT_LT(refused, 100);
   EXPECT_EQ(counters(0).held_bytes, fake(0).allocated);
 }

@@ -21,7 +21,7 @@ void add_to(const tilemul_plugin_product& tile, Index i, Index j, Complex amount
 
 TEST_F(Verified, FaultsOfAnyKindAreRepairedToTheRightBitsWithAnyBeta) {
   Random random = seeded(79);
-  for (int trial = 0; trial < 120 && !HasFailure(); ++trial) {
+  for (int trial = 0; trial < 120 * effort() && !HasFailure(); ++trial) {
     const Call call(Spec{.routine = Routine::gemm_batch,
                          .type = random.pick(all_types),
                          .m = random.between(1, 300),
@@ -52,7 +52,6 @@ TEST_F(Verified, FaultsOfAnyKindAreRepairedToTheRightBitsWithAnyBeta) {
 }
 
 TEST_F(Verified, AFaultOfAHundredthOfTheRootMeanSquareIsFoundAt2048AndCostsOneTile) {
-  if (effort() < 1) GTEST_SKIP() << "too large for a sanitizer";
   constexpr Index n = 2048, faults = 8;
   Random random = seeded(80);
   const auto a = random_matrix<float>(n, n, random);
