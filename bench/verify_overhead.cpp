@@ -1,5 +1,7 @@
-// What verification adds to a product of 2048 x 2048 x 2048. Plain and verified calls alternate; the best ones count.
+// What verification adds to a product of 2048 x 2048 x 2048. It is the median over pairs of a plain and a verified
+// call.
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstdio>
 #include <random>
@@ -15,15 +17,20 @@ void measure(const char* type, T beta) {
   std::minstd_rand random;
   std::uniform_real_distribution<T> uniform(-1, 1);
   for (auto* input : {&a, &b}) std::generate_n(input->data(), n * n, [&] { return uniform(random); });
-  double best[2] = {1e9, 1e9};
-  for (int round = 0; round < 16; ++round) {
+  const auto seconds = [&](bool verify) {
     const auto start = std::chrono::steady_clock::now();
-    tilemul::gemm(1, a.view(), b.view(), beta, c.view(), {.verify = round % 2 != 0});
-    const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
-    best[round % 2] = std::min(best[round % 2], taken.count());
+    tilemul::gemm(1, a.view(), b.view(), beta, c.view(), {.verify = verify});
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  };
+  std::array<double, 31> ratios{};
+  for (double& ratio : ratios) {
+    const double plain = seconds(false);
+    ratio = seconds(true) / plain;
   }
-  std::printf("%s, beta %.1f: %.1f ms, verified %.1f ms, %+.1f%%\n", type, beta, 1e3 * best[0], 1e3 * best[1],
-              100 * (best[1] / best[0] - 1));
+  std::ranges::sort(ratios);
+  const auto percent = [&](int quarter) { return 100 * (ratios[quarter * (ratios.size() - 1) / 4] - 1); };
+  std::printf("%s, beta %.1f: %+.1f%% (quartiles %+.1f%% and %+.1f%%)\n", type, beta, percent(2), percent(1),
+              percent(3));
 }
 
 }  // namespace

@@ -39,7 +39,7 @@ class Units {
 /// What all units need is moved before the first; what one needs moves while another computes.
 Cost cost_of(const Product& product, const Units& units, const Device* device, const Rates& rates) {
   const Box box = units.box({0, units.count()});
-  const auto [items, m, n] = std::array{box.items.size(), box.rows.size(), box.columns.size()};
+  const Index items = box.items.size(), m = box.rows.size(), n = box.columns.size();
   double common = 0;
   double divided = 0;
   const auto move = [&](const Operand& matrix, Index elements, bool is_common) {
