@@ -8,19 +8,20 @@ from typing import Any
 from tilemul import _native
 from tilemul._arrays import FLOATS, Shape
 
-_CUDA_DEVICE_TYPES = (2, 13)  # DLPack's codes for device and for managed memory
+_DEVICE, _MANAGED = 2, 13  # DLPack's codes for these kinds of memory
 _DEFAULT_STREAM, _NO_STREAM = 1, -1  # as __dlpack__ takes them
 
 
 def any_on_gpu(*operands: Any) -> bool:
-    return any(_gpu_of(operand) is not None for operand in operands)
+    """Managed memory counts as the host's, unless it meets a tensor that only a GPU can address."""
+    return any(_gpu_of(operand, (_DEVICE,)) is not None for operand in operands)
 
 
-def _gpu_of(operand: Any) -> int | None:
+def _gpu_of(operand: Any, kinds: tuple[int, ...] = (_DEVICE, _MANAGED)) -> int | None:
     if not hasattr(operand, "__dlpack_device__"):
         return None
     kind, index = operand.__dlpack_device__()
-    return int(index) if kind in _CUDA_DEVICE_TYPES else None
+    return int(index) if kind in kinds else None
 
 
 def _type_name(dtype: Any) -> str:

@@ -26,6 +26,13 @@ class Foreign:
         return self.array.__dlpack_device__()
 
 
+class Managed(Foreign):
+    """CUDA's managed memory, which the host can address."""
+
+    def __dlpack_device__(self):
+        return 13, 0
+
+
 def whole_numbers(random, shape, dtype=np.float64):
     """Their products are exact, so NumPy must give the same."""
     real, imaginary = random.integers(-9, 10, (2, *shape))
@@ -193,7 +200,7 @@ def test_a_row_has_the_same_bits_in_any_batch_layout_and_thread_count(random, no
         assert part.tobytes() == expected.tobytes()
 
 
-@pytest.mark.parametrize("wrap", [np.asarray, Foreign])
+@pytest.mark.parametrize("wrap", [np.asarray, Foreign, Managed])
 def test_arrays_and_tensors_are_not_copied(random, wrap):
     a, b, c = (scattered(random, whole_numbers(random, (200, 200))) for _ in range(3))
     out = wrap(c)
