@@ -26,6 +26,9 @@ Byte* bytes_of(Lined& lines) {
   return reinterpret_cast<Byte*>(&lines);
 }
 
+/// A step beyond it is still finite.
+constexpr float largest_quantised = 0x1p127F;
+
 /// rint, clamped to a type of at most 8 bits.
 std::int32_t nearest(float value, std::int32_t zero, const TypeTraits& type) {
   constexpr float units = 0x1.8p23F;
@@ -92,7 +95,7 @@ class SliverPacker {
 
   void enter_group(Index group, Range depth) {
     if (is_integer(given_.w.type)) {
-      scale_.fill(1);
+      std::fill_n(scale_.begin(), count_, 1.0F);  // the other lanes keep 0, so that they raise no flag
       zero_.fill(given_.w.zero_point);
       if (given_.scales.data != nullptr)
         load(given_.scales.from(first_, group).transposed(), 1, count_, {bytes_of(scale_), 0});
@@ -125,7 +128,7 @@ class SliverPacker {
       load_floats(chunk);
       for (Index p = 0; p < chunk.size(); ++p)
         for (Index i = 0; i < sliver_outputs; ++i) {
-          require(std::isfinite(floats_[p][i]), "W", i, chunk.begin + p, floats_[p][i]);
+          require(std::abs(floats_[p][i]) <= largest_quantised, "W", i, chunk.begin + p, floats_[p][i]);
           least[i] = std::min(least[i], floats_[p][i]);
           greatest[i] = std::max(greatest[i], floats_[p][i]);
         }
@@ -200,7 +203,7 @@ void Weights::locate(Index item, Index output, Index p, Piece& piece) const {
 
 bool Weights::allocate(const Unpacked& given) {
   const int bits = traits(type).bits;
-  const Index count = sliver_of(items, 0);
+  const Index count = sliver_count();
   // An odd count of lines keeps slivers that are read together out of each other's cache sets.
   sliver_bytes = (round_up(ceil_div(depth * bits, 32), bits < 32 ? 16 : 1) | 1) * line_bytes;
   const Index group_bytes = is_integer(type) ? groups() * line_bytes : 0;
@@ -227,7 +230,7 @@ bool Weights::allocate(const Unpacked& given) {
 }
 
 BadValue Weights::pack(const Unpacked& given, int threads) {
-  const Index count = sliver_of(items, 0);
+  const Index count = sliver_count();
   std::atomic<Index> first_bad = count;
   std::atomic<bool> exact = true;
   constexpr Index worth_a_thread = Index{64} << 10;
@@ -244,7 +247,7 @@ BadValue Weights::pack(const Unpacked& given, int threads) {
 
 void Weights::unpack(const Matrix& to) const {
   alignas(line_bytes) Byte lines[run_length * line_bytes];
-  for (Index item = 0; item < items; ++item)
+  for (Index item = 0; item < items && depth > 0; ++item)
     for (const Range sliver : split(outputs, sliver_outputs))
       for (const Range run : split(depth, run_length)) {
         Piece piece{};

@@ -55,6 +55,7 @@ struct Weights {
   Index sliver_of(Index item, Index output) const {
     return item * ceil_div(outputs, sliver_outputs) + output / sliver_outputs;
   }
+  Index sliver_count() const { return depth == 0 ? 0 : sliver_of(items, 0); }
 
   /// Points a piece at its slivers, from a value of k that starts a run.
   void locate(Index item, Index output, Index p, Piece& piece) const;

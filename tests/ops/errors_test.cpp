@@ -71,6 +71,16 @@ TEST(NarrowErrors, OfGemm) {
                                     {"arithmetic is 9", [](Product& p) { p.options.arithmetic = 9; }}});
 }
 
+TEST(NarrowErrors, AnUnknownTypeIsNotTakenForANarrowOne) {
+  const double one = 1;
+  double c = 7;
+  const tilemul_matrix good = tilemul_strided(TILEMUL_FLOAT64, &c, 1, 1, 1, 1);
+  tilemul_matrix bad = good;
+  bad.type = 99;
+  EXPECT_EQ(tilemul_gemm(&one, &bad, &good, &one, &good, nullptr), TILEMUL_INVALID_ARGUMENT);
+  EXPECT_TRUE(contains(tilemul_last_error(), "A is unknown"));
+}
+
 struct Packing {
   Array w = zeros(TILEMUL_INT8, 3, 40), scales = sevens(TILEMUL_FLOAT32, 3, 2), zero_points = zeros(TILEMUL_INT8, 3, 2);
   int32_t type = TILEMUL_INT4;
@@ -109,6 +119,7 @@ TEST(NarrowErrors, OfPack) {
                {"data of W is null", [](Packing& p) { p.w.matrix.data = nullptr; }},
                {"nan", [](Packing& p) { p.from_floats(std::nan("")); }},
                {"[2][39] is -inf", [](Packing& p) { p.from_floats(-HUGE_VAL); }},
+               {"[2][39] is 3.3", [](Packing& p) { p.from_floats(0x1.fep127), p.type = TILEMUL_UINT8; }},
                {"[2][39] is 70000", [](Packing& p) { p.from_floats(70000), p.type = TILEMUL_FLOAT16, p.group = 0; }},
                {"is 32", [](Packing& p) { p.from_floats(1), p.type = TILEMUL_FLOAT16; }}});
 }

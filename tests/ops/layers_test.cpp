@@ -1,6 +1,7 @@
 // pack, linear and conv2d.
 #include <gtest/gtest.h>
 
+#include <cfenv>
 #include <cmath>
 #include <numbers>
 #include <thread>
@@ -39,8 +40,10 @@ TEST(Pack, RoundsAndQuantisesAsTheReferenceDoes) {
 }
 
 TEST(Pack, QuantisesAwkwardGroupsToWithinAStep) {
-  const std::vector<std::array<double, 2>> pairs = {{0, 0},  {1, 1},     {-1, -1},        {-1, 1},      {3, 5},
-                                                    {-5, 3}, {1e-44, 0}, {1e-38, -3e-39}, {1e37, -2e37}};
+  const std::vector<std::array<double, 2>> pairs = {
+      {0, 0},      {1, 1},     {-1, -1},        {-1, 1},       {3, 5},
+      {-5, 3},     {1e-44, 0}, {1e-38, -3e-39}, {1e37, -2e37}, {0x1p127, -0x1p127},
+      {0, 0x1p127}};
   Table w{std::ssize(pairs), 32};
   for (Index j = 0; j < w.rows; ++j)
     for (Index p = 0; p < 32; ++p) w(j, p) = static_cast<float>(std::lerp(pairs[j][0], pairs[j][1], p / 31.0));
@@ -196,6 +199,22 @@ TEST(Linear, WithoutInputsIsItsEpilogueAndWithoutRowsTouchesNothing) {
       linear(floats(0, 5), Weights::pack(floats(2, 5), &packing), floats(0, 2), options);
       linear(floats(2, 5), Weights::pack(floats(0, 5), &packing), floats(2, 0), options);
     }
+}
+
+TEST(Linear, RaisesNoFlagFromTheOutputsThatASliverLacks) {
+  const Array scales(TILEMUL_FLOAT32, Table{3, 1}.plus(0x1p-20));
+  for (const tilemul_type type : quantised_types)
+    for (const auto arithmetic : {TILEMUL_NATIVE, TILEMUL_INT8_ACTIVATIONS})
+      for (const Index rows : {1, 9}) {
+        Array w(type, Table{3, 64}.plus(2));
+        w.matrix.zero_point = 1;
+        const tilemul_packing packing = {sizeof(packing), type, 0, &scales.matrix};
+        const Weights weights = Weights::pack(w, &packing);
+        const Array x(TILEMUL_FLOAT32, Table{rows, 64}.plus(127 * 0x1p120)), y = floats(rows, 3);
+        std::feclearexcept(FE_ALL_EXCEPT);
+        EXPECT_EQ(linear(x, weights, y, options_of(1, arithmetic))(0, 2), 127 * 0x1p106);
+        EXPECT_EQ(std::fetestexcept(FE_INVALID | FE_OVERFLOW), 0) << format_of(type).name << ", " << rows << " rows";
+      }
 }
 
 TEST(Linear, ManyThreadsMayShareWeights) {
