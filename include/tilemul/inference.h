@@ -68,7 +68,7 @@ typedef struct tilemul_epilogue {
 tilemul_status tilemul_linear(const tilemul_matrix* x, const tilemul_weights* weights, const tilemul_epilogue* epilogue,
                               const tilemul_matrix* y, const tilemul_options* options);
 
-/* Floats on four axes: images (or a filter's outputs), channels, rows and columns. NCHW and NHWC are only strides. */
+/* Elements on four axes: images (or a filter's outputs), channels, rows and columns. NCHW and NHWC are only strides. */
 typedef struct tilemul_tensor {
   uint32_t size; /* sizeof(tilemul_tensor) */
   int32_t type;
@@ -77,7 +77,7 @@ typedef struct tilemul_tensor {
   int64_t strides[4]; /* in elements, of any sign; an input's may be 0 */
 } tilemul_tensor;
 
-/* The filters are outputs x (channels / groups) x rows x columns. 0 groups is 1. */
+/* The filters are outputs x (channels / groups) x rows x columns, and may also be integers. 0 groups is 1. */
 tilemul_status tilemul_pack_filters(const tilemul_tensor* filters, int64_t groups, const tilemul_packing* packing,
                                     const tilemul_options* options, tilemul_weights** weights);
 

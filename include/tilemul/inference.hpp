@@ -9,8 +9,9 @@
 
 namespace tilemul {
 
-/// Floats that the caller owns, on four axes: images (or a filter's outputs), channels, rows and columns.
-template <detail::Float T>
+/// Elements that the caller owns, on four axes: images (or a filter's outputs), channels, rows and columns.
+template <class T>
+requires detail::Float<T> || detail::NarrowInteger<T>
 class Tensor {
  public:
   using Axes = std::array<Index, 4>;

@@ -17,7 +17,8 @@ Operand = ArrayLike | Tensor
 Pair = int | tuple[int, int]
 
 _ACTIVATIONS = (None, *get_args(Activation))
-_WEIGHT_TYPES = (*FLOATS, "int8", "uint8", "int4", "uint4")
+_QUANTISED = ("int8", "uint8", "int4", "uint4")
+_WEIGHT_TYPES = FLOATS + _QUANTISED
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +83,7 @@ def pack(
         raise TypeError(f"pack: dtype is {name}, but must be {_arrays.listed(_WEIGHT_TYPES)}")
     size = 0 if group_size is None else _arrays.integer("pack", "group_size", group_size, 0)
 
-    keeps_integers = _arrays.stand_in(w.dtype).kind in "iu" and (name or name_of(w.dtype)) in NARROW_INTEGERS
+    keeps_integers = _arrays.stand_in(w.dtype).kind in "iu" and (name or name_of(w.dtype)) in _QUANTISED
     w = _integers("weights", w) if keeps_integers else _floats("pack", "weights", w)
     per_group = (len(w), -(-math.prod(w.shape[1:]) // size) if size else 1)
     packed = _native.pack(

@@ -67,8 +67,8 @@ Array check_shaped(Checker& check, const char* name, const tilemul_matrix* matri
   return array;
 }
 
-Array check_tensor(Checker& check, const char* name, const tilemul_tensor* tensor, Use use) {
-  if (!check.sized(name, tensor) || !floats.require(check, name, tensor->type)) return {};
+Array check_tensor(Checker& check, const char* name, const tilemul_tensor* tensor, const Types& types, Use use) {
+  if (!check.sized(name, tensor) || !types.require(check, name, tensor->type)) return {};
   const auto axis = [&](int i) { return Axis{tensor->shape[i], tensor->strides[i]}; };
   Index elements = 1;
   for (int i = 0; i < 4; ++i) {

@@ -49,7 +49,8 @@ enum class Use : std::uint8_t { read, written };
 
 Array check_matrix(Checker& check, const char* name, const tilemul_matrix* matrix, const Types& types,
                    Use use = Use::read);
-Array check_tensor(Checker& check, const char* name, const tilemul_tensor* tensor, Use use = Use::read);
+Array check_tensor(Checker& check, const char* name, const tilemul_tensor* tensor, const Types& types,
+                   Use use = Use::read);
 
 Array check_size(Checker& check, const char* name, const Array& array, Index rows, Index columns);
 

@@ -121,7 +121,6 @@ Slide check_slide(Checker& check, const tilemul_convolution& convolution, int ax
                      padded, along, taps, slide.dilation))
     return {};
   slide.outputs = (padded - 1 - (taps - 1) * slide.dilation) / slide.stride + 1;
-  if (slide.outputs == 1) slide.stride = 1;  // it is never taken, and must not overflow an offset
   return slide;
 }
 
@@ -209,7 +208,7 @@ tilemul_status tilemul_linear(const tilemul_matrix* x, const tilemul_weights* we
                              ? Array{}
                              : check_shaped(check, "residual", parts.residual, floats, in.rows.size, layer.outputs);
   check.require(!is_integer(out.type) || (is_integer(in.type) && !weights->scaled),
-                "Y is int32, which needs an X of integers and weights without scales");
+                "Y is int32, which needs an X of int8 or uint8, and weights without scales");
   read_options(check, options, layer);
   require_cpu(check, options);
   layer.set_rows(in.rows.size);
@@ -226,17 +225,17 @@ tilemul_status tilemul_conv2d(const tilemul_tensor* x, const tilemul_weights* fi
   if (!check.require(filters != nullptr, "filters is null") || filters == nullptr) return TILEMUL_INVALID_ARGUMENT;
   Layer layer = layer_on(*filters);
   const Index channels = layer.depth / (filters->filter_rows * filters->filter_columns);
-  const Array in = check_tensor(check, "X", x);
+  const Array in = check_tensor(check, "X", x, floats);
   check.require(in.columns.size == layer.items * channels, "X has %" PRId64 " channels, but the filters take %" PRId64,
                 in.columns.size, layer.items * channels);
   const tilemul_convolution parts =
       upgraded(convolution != nullptr && check.sized("convolution", convolution) ? convolution : nullptr);
   layer.down = check_slide(check, parts, 0, in.lines.size, filters->filter_rows);
   layer.across = check_slide(check, parts, 1, in.rows.size, filters->filter_columns);
-  const Array out = check_tensor(check, "Y", y, Use::written);
+  const Array out = check_tensor(check, "Y", y, floats, Use::written);
   require_output_shape(check, "Y", out, in.images.size, layer);
   const Array bias = read_bias_and_activation(check, parts.bias, parts.activation, layer);
-  const Array residual = parts.residual == nullptr ? Array{} : check_tensor(check, "residual", parts.residual);
+  const Array residual = parts.residual == nullptr ? Array{} : check_tensor(check, "residual", parts.residual, floats);
   if (parts.residual != nullptr) require_output_shape(check, "residual", residual, in.images.size, layer);
   read_options(check, options, layer);
   require_cpu(check, options);

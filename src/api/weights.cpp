@@ -85,7 +85,7 @@ tilemul_status tilemul_pack(const tilemul_matrix* w, const tilemul_packing* pack
 tilemul_status tilemul_pack_filters(const tilemul_tensor* filters, int64_t groups, const tilemul_packing* packing,
                                     const tilemul_options* options, tilemul_weights** weights) {
   Checker check("pack_filters");
-  const Array array = check_tensor(check, "filters", filters);
+  const Array array = check_tensor(check, "filters", filters, sources);
   const Index outputs = array.images.size;
   Weights sized;
   sized.items = std::max<Index>(groups, 1);
@@ -115,7 +115,7 @@ tilemul_status tilemul_pack_filters(const tilemul_tensor* filters, int64_t group
     sized.items = outputs / sliver_outputs;
     sized.outputs = sliver_outputs;
   }
-  const Matrix w{float32, plain.get(), sized.depth, 1};
+  const Matrix w{is_integer(array.type) ? int32 : float32, plain.get(), sized.depth, 1};
   return pack(check, std::move(sized), w, &how, options, weights);
 }
 

@@ -31,7 +31,7 @@ class FilterRow {
   /// The matrix of what a tap sees from `pixel` on.
   Matrix under(Index pixel, Index tap, Index channel) const {
     Matrix seen = line_.from(pixel * slide_.stride + tap * slide_.dilation - slide_.padding, channel);
-    seen.row_stride *= slide_.stride;
+    seen.row_stride *= std::min(slide_.stride, slide_.inputs);  // a longer one is never taken, and could overflow
     return seen;
   }
 

@@ -160,6 +160,30 @@ def test_a_convolution_takes_plain_filters_and_an_empty_batch(normal):
     assert_same(tilemul.conv2d(x[:0], w, stride=2, padding=1, groups=2), expected[:0])
 
 
+@pytest.mark.parametrize("dtype", QUANTISED)
+def test_filters_of_integers_keep_their_scales_and_zero_points(random, normal, dtype):
+    w, zeros, scales = extremes(random, (6, 5, 3, 3), dtype), extremes(random, (6,), dtype), normal(6, np.float32)
+    values = (scales * (w.T.astype(np.float32) - zeros.astype(np.float32))).T
+    x = normal((1, 10, 4, 4), np.float32)
+    for given in (w, w.astype(np.int64)):
+        weights = tilemul.pack(given, dtype, group_size=32, scales=scales, zero_points=zeros, groups=2)
+        assert_same(weights.unpack(), values)
+        assert_same(tilemul.conv2d(x, weights), tilemul.conv2d(x, values, groups=2))
+
+
+@pytest.mark.parametrize("dtype", [np.int16, np.uint16, np.int32, np.int64])
+def test_wider_integers_become_floats_unless_a_type_is_named(dtype):
+    assert_same(tilemul.linear([2], np.array([[300]], dtype)), np.float32([600]))
+
+
+@pytest.mark.parametrize("shape", [(2**40, 0), (0, 2**40), (2**40, 0, 3, 3)])
+@pytest.mark.parametrize("dtype", ["float32", "uint4"])
+def test_empty_weights_cost_nothing_however_long_their_other_side(shape, dtype):
+    weights = tilemul.pack(np.empty(shape, np.float32), dtype)
+    assert weights.nbytes < 100
+    assert weights.unpack().shape == shape
+
+
 def test_a_layer_without_inputs_gives_its_bias():
     assert_same(tilemul.linear(np.ones((2, 0)), np.ones((1, 0)), [5]), np.float32([[5], [5]]))
 
