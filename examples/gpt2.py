@@ -34,11 +34,13 @@ class Gpt2:
         self.config = reference.config
         self.parameters = {name: value.numpy() for name, value in reference.transformer.state_dict().items()}
         self.arithmetic = arithmetic
-        # GPT-2 stores a layer as (inputs, outputs). The embeddings double as the last layer.
+        # GPT-2 stores a layer as (inputs, outputs).
         layers = {name: value.T for name, value in self.parameters.items() if ".c_" in name and value.ndim == 2}
         group_size = 32 if dtype.startswith("int") else None
         self.weights = {name: tilemul.pack(value, dtype, group_size=group_size) for name, value in layers.items()}
-        self.weights["wte.weight"] = tilemul.pack(self.parameters["wte.weight"], dtype, group_size=group_size)
+        # The embeddings double as the last layer. A few of its inputs are huge, and magnify the errors of 4 bits.
+        last = "int8" if dtype == "int4" else dtype
+        self.weights["wte.weight"] = tilemul.pack(self.parameters["wte.weight"], last, group_size=group_size)
 
     def step(self, requests: list[Request], last_only: bool = False) -> list[Array]:
         """Return the logits of each request's unseen tokens, or of its last one. All go through the layers as one."""
