@@ -30,6 +30,7 @@ TYPE_CODES = {name: code for code, name in enumerate((*BLAS_TYPES, *FLOATS[1:], 
 
 # For each type of ml_dtypes, the least of NumPy's own that holds its values.
 _STAND_INS: dict[str, DType] = {"bfloat16": np.dtype("f4"), "int4": np.dtype("i1"), "uint4": np.dtype("u1")}
+_EXPORTABLE = frozenset(np.dtype(name) for name in TYPE_CODES if name not in _STAND_INS)
 _ARITHMETICS = get_args(Arithmetic)
 
 
@@ -77,24 +78,25 @@ def require_writable(routine: str, out: Any, target: Array) -> None:
         raise ValueError(f"{routine}: out is read-only{hint}")
 
 
-def is_addressable(array: Array) -> bool:
-    """Tell whether the library can use the array as it is. A complex field of a record may be aligned, yet not."""
-    dtype = array.dtype
+def is_usable(array: Array, dtype: DType) -> bool:
+    """Tell whether the library can address the array as it is. A complex field of a record may be aligned, yet not."""
     return (
-        dtype.isnative
+        array.dtype == dtype
         and array.flags.aligned
         and (dtype.kind != "c" or all(stride % dtype.itemsize == 0 for stride in array.strides))
     )
 
 
 def addressable(array: Array) -> Array:
-    return array if is_addressable(array) else array.astype(array.dtype.newbyteorder("="))
+    native = np.dtype(array.dtype.type)
+    return array if is_usable(array, native) else array.astype(native)
 
 
 def exported(array: Array) -> "_native.Exported":
     """NumPy exports no type of ml_dtypes, so such an array goes as its bits and its type."""
-    name = name_of(array.dtype)
-    return (array.view(f"u{array.itemsize}"), TYPE_CODES[name]) if name in _STAND_INS else array
+    if array.dtype in _EXPORTABLE:
+        return array
+    return array.view(f"u{array.itemsize}"), TYPE_CODES[name_of(array.dtype)]
 
 
 def integer(routine: str, name: str, value: Any, least: int = -(2**63)) -> int:

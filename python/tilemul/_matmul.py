@@ -1,5 +1,6 @@
 """numpy.matmul's rules for types and shapes. The extension takes it from there."""
 
+from functools import lru_cache
 from itertools import zip_longest
 from typing import Any, TypeVar, overload
 
@@ -7,7 +8,19 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from tilemul import _arrays, _cuda, _native
-from tilemul._arrays import BLAS_TYPES, FLOATS, NARROW_INTEGERS, Arithmetic, Array, DType, Shape, Tensor, name_of
+from tilemul._arrays import (
+    BLAS_TYPES,
+    FLOATS,
+    NARROW_INTEGERS,
+    Arithmetic,
+    Array,
+    DType,
+    Shape,
+    Tensor,
+    exported,
+    is_usable,
+    name_of,
+)
 
 Out = TypeVar("Out", bound=Tensor)
 
@@ -106,7 +119,7 @@ def matmul(
     target = _target(out, out_dtype, dtype, stack, core)
     written = _written_type(dtype, target.dtype)
     overlaps = np.may_share_memory(target, a) or np.may_share_memory(target, b)
-    in_place = target.dtype == written and _arrays.is_addressable(target) and not overlaps
+    in_place = is_usable(target, written) and not overlaps
     c = target if in_place else np.empty(target.shape, written)
     _multiply(a, b, c, dtype, options)
     if not in_place:
@@ -128,13 +141,13 @@ def _are_plain_matrices(a: Any, b: Any) -> bool:
         type(a) is type(b) is np.ndarray
         and a.ndim == b.ndim == 2
         and a.shape[1] == len(b)
-        and a.dtype == b.dtype
-        and a.dtype in _PLAIN_TYPES
-        and _arrays.is_addressable(a)
-        and _arrays.is_addressable(b)
+        and (dtype := a.dtype) in _PLAIN_TYPES
+        and is_usable(a, dtype)
+        and is_usable(b, dtype)
     )
 
 
+@lru_cache
 def _result_type(a: DType, b: DType) -> DType:
     names = name_of(a), name_of(b)
     if names[0] in NARROW_INTEGERS and names[1] in NARROW_INTEGERS:
@@ -199,7 +212,7 @@ def _target(out: Any, out_dtype: Any, dtype: DType, stack: Shape, core: Shape) -
         target = np.empty(stack + core, _arrays.as_dtype(out_dtype))
     else:
         target = _arrays.as_output("matmul", out, out_dtype)
-    if not np.can_cast(_arrays.stand_in(dtype), _arrays.stand_in(target.dtype), "same_kind"):
+    if target.dtype != dtype and not np.can_cast(_arrays.stand_in(dtype), _arrays.stand_in(target.dtype), "same_kind"):
         raise TypeError(f"matmul: out is {target.dtype}, which cannot hold a result of type {dtype}")
     own_stack = target.shape[: max(target.ndim - len(core), 0)]
     if target.shape != own_stack + core or _broadcast(stack, own_stack) != own_stack:
@@ -210,7 +223,7 @@ def _target(out: Any, out_dtype: Any, dtype: DType, stack: Shape, core: Shape) -
 
 def _as_input(array: Array, result: DType) -> Array:
     """The library itself mixes narrow integers, and floats of up to 32 bits."""
-    kept = array.dtype == result or result.kind == "i" or (name_of(array.dtype) in FLOATS and name_of(result) in FLOATS)
+    kept = result.kind == "i" or (name_of(array.dtype) in FLOATS and name_of(result) in FLOATS)
     return _arrays.addressable(array) if kept else array.astype(result)
 
 
@@ -223,5 +236,8 @@ def _as_matrices(a: Any, b: Any, c: Any) -> tuple[Any, Any, Any]:
 
 
 def _multiply(a: Array, b: Array, c: Array, result: DType, options: tuple[Any, ...]) -> None:
-    a, b, c = _as_matrices(_as_input(a, result), _as_input(b, result), c)
-    _native.multiply(_arrays.exported(a), _arrays.exported(b), _arrays.exported(c), *options)
+    a = a if is_usable(a, result) else _as_input(a, result)
+    b = b if is_usable(b, result) else _as_input(b, result)
+    if a.ndim == 1 or b.ndim == 1:
+        a, b, c = _as_matrices(a, b, c)
+    _native.multiply(exported(a), exported(b), exported(c), *options)
