@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
+
 from tilemul import _native
 from tilemul._arrays import FLOATS, Shape
 
@@ -14,7 +16,10 @@ _DEFAULT_STREAM, _NO_STREAM = 1, -1  # as __dlpack__ takes them
 
 def any_on_gpu(*operands: Any) -> bool:
     """Managed memory counts as the host's, unless it meets a tensor that only a GPU can address."""
-    return any(_gpu_of(operand, (_DEVICE,)) is not None for operand in operands)
+    for operand in operands:  # asking NumPy's arrays would add a tenth to a small product on the host
+        if operand is not None and type(operand) is not np.ndarray and _gpu_of(operand, (_DEVICE,)) is not None:
+            return True
+    return False
 
 
 def _gpu_of(operand: Any, kinds: tuple[int, ...] = (_DEVICE, _MANAGED)) -> int | None:
