@@ -9,11 +9,18 @@
 namespace tilemul::internal {
 namespace {
 
-/// Before a product too: the imaginary parts that the caller need not set must raise no flag.
-void make_diagonal_real(const Problem& problem) {
-  if (problem.c.structure != Structure::hermitian || !is_complex(problem.type)) return;
+/// Clears the imaginary parts of a Hermitian C's diagonal after `update`, and before it too: the caller need not set
+/// them, and they must raise no flag.
+template <class Update>
+void with_real_diagonal(const Problem& problem, const Update& update) {
+  const Index count = problem.c.structure == Structure::hermitian && is_complex(problem.type) ? problem.n : 0;
   const Index half = size_of(problem.type) / 2;
-  for (Index i = 0; i < problem.n; ++i) std::memset(problem.c.at(i, i) + half, 0, half);
+  const auto clear = [&] {
+    for (Index i = 0; i < count; ++i) std::memset(problem.c.at(i, i) + half, 0, half);
+  };
+  clear();
+  update();
+  clear();
 }
 
 void scale(const Kernel& kernel, Problem problem) {
@@ -60,13 +67,11 @@ void plan_and_multiply(const Problem& given) {
   if (given.m == 0 || given.n == 0 || (!given.multiplies() && given.beta.is(1))) return;
   const Kernel& kernel = kernel_for(given.type);
   if (!given.multiplies()) {
-    make_diagonal_real(given);
-    scale(kernel, given);
-    make_diagonal_real(given);
+    with_real_diagonal(given, [&] { scale(kernel, given); });
   } else if (const Problem problem = normalised(given); problem.structured() && is_brief(problem)) {
-    make_diagonal_real(problem);
-    multiply_structured(kernel, problem.c.row_stride == size_of(problem.type) ? problem : problem.transposed());
-    make_diagonal_real(problem);
+    with_real_diagonal(problem, [&] {
+      multiply_structured(kernel, problem.c.row_stride == size_of(problem.type) ? problem : problem.transposed());
+    });
   } else if (is_small(problem)) {
     multiply_small(kernel, problem);
   } else if (is_small(problem.transposed())) {
@@ -80,9 +85,7 @@ void plan_and_multiply(const Problem& given) {
 }
 
 void multiply_planned(const Problem& problem, const Plan& plan) {
-  make_diagonal_real(problem);
-  multiply_parallel({kernel_for(problem.type), plan, problem});
-  make_diagonal_real(problem);
+  with_real_diagonal(problem, [&] { multiply_parallel({kernel_for(problem.type), plan, problem}); });
 }
 
 void multiply_rank_2k(const Problem& problem) {

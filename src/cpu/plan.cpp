@@ -10,7 +10,8 @@
 namespace tilemul::internal {
 namespace {
 
-// Scratch memory stays under 16 MiB, and 4 MiB a thread: a block, and either a private panel or sums.
+// Scratch memory stays under 16 MiB, for the caller's panels, plus 4 MiB a thread: a block, and a private panel or
+// sums.
 constexpr Index most_panel_bytes = Index{4} << 20;
 constexpr Index most_shared_panel_bytes = Index{6} << 20;  // of which there are two
 constexpr Index most_sums_bytes = Index{1} << 20;

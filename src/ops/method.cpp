@@ -8,6 +8,10 @@ namespace tilemul::internal {
 
 namespace {
 
+// Together they leave a workspace within one huge page. Sums that wait for a later block of X lie in L3, and so many
+// make packing X a trifle.
+constexpr Index most_x_bytes = Index{640} << 10, most_sums_bytes = Index{1} << 20;
+
 /// Whether all rows of Y are whole slivers of 32-bit values, one stride apart, and nothing in them is still needed.
 bool can_hold_sums(const Layer& layer) {
   const Images& y = layer.y;
@@ -47,7 +51,7 @@ Method method_of(const Layer& layer) {
 Cutting cut(const Layer& layer, const Method& method, const Caches& caches, int threads) {
   const Index stages = method.stage_depth == 0 ? 1 : ceil_div(layer.depth, method.stage_depth);
   const Index outputs = round_up(layer.outputs, sliver_outputs);
-  const Index room = caches.l2 / 2 / x_row_bytes;  // for rows times stages
+  const Index room = std::min(caches.l2 / 2, most_x_bytes) / x_row_bytes;  // for rows times stages
   Cutting cutting{1, ceil_div(layer.rows, room), 1, {}};
 
   // A sliver takes about a cycle for each row and value of k, and no less than four from beyond L2.
@@ -80,10 +84,8 @@ Cutting cut(const Layer& layer, const Method& method, const Caches& caches, int 
   // With few rows the time goes into reading W, so its slivers are read from end to end.
   const bool streams = layer.packed != nullptr && layer.rows <= most_decoding_rows;
   blocks.slivers = streams ? narrow_kernels().streamed_slivers : piece_slivers;
-  // Sums that wait for a later block of X lie in L3. So many make packing X a trifle.
-  constexpr Index waiting_bytes = Index{1536} << 10;
   blocks.outputs = even_piece(round_up(ceil_div(outputs, cutting.output_parts), output_unit),
-                              waiting_bytes / 4 / std::max<Index>(blocks.rows, 16), piece_slivers * sliver_outputs);
+                              most_sums_bytes / 4 / std::max<Index>(blocks.rows, 16), piece_slivers * sliver_outputs);
   return cutting;
 }
 
