@@ -67,8 +67,7 @@ struct Gemm {
   const Type type = call.type();
   const Problem problem{
       type, m, 1, n, alpha, beta, call.matrix(a.data, a.ld, trans), call.vector(x, n, incx), call.vector(y, m, incy)};
-  trans.transposes() != call.row_major() && !settings().batch_invariant ? multiply_dots(Problem(problem))
-                                                                        : multiply(problem);
+  trans.transposes() != call.row_major() && !settings().batch_invariant ? multiply_dots(problem) : multiply(problem);
 }
 
 /// OpenBLAS's sgemm on a bfloat16 A and B.

@@ -83,8 +83,9 @@ void choose_strips(Plan& plan, const Problem& problem, const Machine& machine) {
       plan.path == Path::direct || (plan.path == Path::packed && plan.tile_rows * run_bytes <= stack_bytes);
   plan.small = cached && fits && !plan.packs_b && !problem.structured() && problem.c.row_stride == element &&
                problem.n < most_strip_columns && problem.n * run_bytes <= room;
-  // A strip writes a line or two of each column of C. Beyond L2, that is fast only while each can be a stream.
-  if (problem.n > 32 && problem.m * problem.n * element > l2) plan.small = false;
+  // A strip writes a line or two of each column of C. Beyond L2, or with few multiply-adds to hide it, that is
+  // fast only while each can be a stream.
+  if (problem.n > 32 && (problem.m * problem.n * element > l2 || problem.k <= 16)) plan.small = false;
   if (!plan.small) return;
   plan.block_rows = plan.tile_rows;
   plan.block_depth = std::min(problem.k, run_length);

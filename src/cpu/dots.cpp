@@ -33,16 +33,12 @@ constexpr Index run_bytes = run_length * dot_group_bytes;
 
 }  // namespace
 
-void multiply_dots(const Problem& problem) {
+void multiply_many_dots(const Problem& problem) {
   if (!problem.multiplies()) return plan_and_multiply(problem);
   const Kernel& kernel = kernel_for(problem.type);
   const Index element = size_of(problem.type);
   constexpr Index thread_bytes = Index{256} << 10;  // what a core reads while a team starts and joins, twice over
   const Index shares = problem.m * (problem.k * element / 64) / (thread_bytes / 64);
-  if (shares < 2 && problem.k * element <= run_bytes && problem.b.row_stride == element &&
-      problem.c.row_stride == element)
-    return kernel.dots(update_of(problem), problem.m, problem.k, problem.a.data, problem.a.row_stride, problem.b.data,
-                       problem.c.data);
   if (shares < 2) return multiply_rows(kernel, problem, {0, problem.m});
   const int threads = static_cast<int>(std::min<Index>(shares, this_machine(problem.type, problem.threads).threads));
   const Index tasks = threads == 1 ? 1 : threads * std::min<Index>(shares / threads, 8);

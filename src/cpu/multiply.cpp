@@ -31,18 +31,20 @@ void scale(const Kernel& kernel, Problem problem) {
 /// A brief product with a structured matrix, in the orientation that suits C. The smallest such matrices are written
 /// out in full on the stack; the others need blocks, but no planning.
 [[gnu::noinline]] void multiply_structured(const Kernel& kernel, const Problem& problem) {
-  constexpr Index room = Index{8} << 10;
+  constexpr Index room = Index{16} << 10;
   alignas(cache_line) Byte buffer[room];
   const Index element = size_of(problem.type);
   const Index column = packed_step(problem.k, problem.type);
   Problem full = problem;
   if (!problem.c.general()) {
     full.c = {buffer, element, sums_column(problem.m, problem.type)};
-    if (problem.m * full.c.column_stride <= room / 4 && is_small(full)) {
+    // The other triangle is wasted, but costs less than clipping tiles while its multiply-adds are few.
+    const Index bytes = problem.m * full.c.column_stride;
+    if ((bytes <= room / 8 || (bytes <= room && bytes * problem.k <= 4 * room)) && is_small(full)) {
       multiply_small(kernel, full, {{}, {}, Write::sums});
       return kernel.fold(update_of(problem), buffer, full.c.column_stride, problem.c, problem.m, problem.n);
     }
-  } else if (problem.k * column <= room) {
+  } else if (problem.k * column <= room / 2) {
     View& square = problem.a.general() ? full.b : full.a;
     pack(kernel, square, problem.k, problem.k, {buffer, 0, element, column}, problem.k);
     square = {buffer, element, column, square.conjugate};
@@ -51,11 +53,13 @@ void scale(const Kernel& kernel, Problem problem) {
   multiply_serial({kernel, plain_plan(problem, kernel), problem});
 }
 
-bool is_a_few_small_runs(const Problem& problem) {
-  const Index runs = ceil_div(problem.k, run_length);
+/// Whether planning would cost more than it can gain over taking each run as a brief product of its own.
+bool is_a_few_brief_runs(const Problem& problem) {
+  if (problem.k <= run_length || problem.k > 8 * run_length || !problem.a.general() || !problem.b.general())
+    return false;
   Problem run = problem.runs({0, run_length});
-  if (runs < 2 || runs > 8 || !is_small(run)) return false;
-  run.m *= runs;
+  if (problem.c.general() && !is_small(run)) return false;
+  run.m = ceil_div(problem.m * problem.k, run_length);  // as much work as all of them
   return is_brief(run);
 }
 
@@ -76,8 +80,8 @@ void plan_and_multiply(const Problem& given) {
     multiply_small(kernel, problem);
   } else if (is_small(problem.transposed())) {
     multiply_small(kernel, problem.transposed());
-  } else if (is_a_few_small_runs(problem)) {
-    for (const Range run : split(problem.k, run_length)) multiply_small(kernel, problem.runs(run));
+  } else if (is_a_few_brief_runs(problem)) {
+    for (const Range run : split(problem.k, run_length)) multiply(problem.runs(run));
   } else {
     const Plan plan = make_plan(problem, this_machine(problem.type, problem.threads));
     multiply_planned(plan.transposed ? problem.transposed() : problem, plan);

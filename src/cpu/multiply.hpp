@@ -25,7 +25,17 @@ void multiply_planned(const Problem& problem, const Plan& plan);
 void multiply_rank_2k(const Problem& problem);
 
 /// A problem with one column, whose A is contiguous along k, in the order of dot products.
-void multiply_dots(const Problem& problem);
+void multiply_many_dots(const Problem& problem);
+
+/// The same. Inlined into an entry point, it passes a small problem's arguments straight to the kernel.
+[[gnu::always_inline]] inline void multiply_dots(const Problem& problem) {
+  const Index element = size_of(problem.type);
+  if (!problem.multiplies() || !is_brief(problem) || problem.b.row_stride != element || problem.c.row_stride != element)
+    return multiply_many_dots(Problem(problem));
+  kernel_for(problem.type)
+      .dots(update_of(problem), problem.m, problem.k, problem.a.data, problem.a.row_stride, problem.b.data,
+            problem.c.data);
+}
 
 void multiply_triangular(const TriangularProblem& problem);
 

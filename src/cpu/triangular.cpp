@@ -42,17 +42,20 @@ void multiply_diagonal(const Kernel& kernel, const TriangularProblem& problem, R
   constexpr Index local_bytes = run_length * cache_line;
   alignas(cache_line) Byte local[local_bytes];
   const Index strip_bytes = size * kernel.tile_rows * element;
+  // The strips of a small triangle are so short that several share each copy.
+  const Index most_strips = std::max<Index>(local_bytes / 4 / strip_bytes, 1);
+  const Index copy_bytes = most_strips * strip_bytes;
   // A triangle whose columns lie far apart is worth packing once several strips will read it.
   const bool packs = columns.size() > 2 * kernel.tile_rows && size * std::abs(t.column_stride) > local_bytes * 4;
   Byte* strip = local;
   Index widest = kernel.tile_rows;
   if (strip_bytes > local_bytes || packs) {
-    strip = scratch(Scratch::block, strip_bytes + (packs ? round_up(size, width) * size * element : 0));
+    strip = scratch(Scratch::block, copy_bytes + (packs ? round_up(size, width) * size * element : 0));
     if (strip == nullptr) {
       strip = local;
       widest = kernel.lanes;
     } else if (packs) {
-      pack_triangle(kernel, t, block, strip + strip_bytes);
+      pack_triangle(kernel, t, block, strip + copy_bytes);
     }
   }
 
@@ -65,19 +68,23 @@ void multiply_diagonal(const Kernel& kernel, const TriangularProblem& problem, R
   for (Index j = columns.begin; j < columns.end;) {
     const bool wide = widest > kernel.lanes && 2 * (columns.end - j) > widest;
     const Index lanes = wide ? widest : kernel.lanes;
-    const Index count = std::min(lanes, columns.end - j);
-    const TriangleFunction apply = (problem.solve ? kernel.solve : kernel.multiply_triangle)[wide ? 1 : 0];
+    const Index span = columns.end - j < 2 * lanes ? lanes : lanes * std::min(most_strips, (columns.end - j) / lanes);
+    const Index count = std::min(span, columns.end - j);
+    const auto apply = [&](const View& strips) {
+      const TriangleFunction function = (problem.solve ? kernel.solve : kernel.multiply_triangle)[wide ? 1 : 0];
+      for (Index i = 0; i < span; i += lanes) function(block, strips.at(i, 0), strips.column_stride);
+    };
     const View b = problem.b.from(rows.begin, j).transposed();
     j += count;
-    if (in_place && count == lanes) {
-      apply(block, b.data, b.column_stride);
+    if (in_place && count == span) {
+      apply(b);
       continue;
     }
-    const View packed{strip, element, lanes * element};
-    if (count < lanes) std::memset(strip, 0, size * lanes * element);
+    const View packed{strip, element, span * element};
+    if (count < span) std::memset(strip, 0, size * span * element);
     copy(kernel, b, packed, count, size);
-    if (scales) kernel.fold({{}, problem.alpha, Write::scale}, nullptr, 0, packed, lanes, size);
-    apply(block, strip, packed.column_stride);
+    if (scales) kernel.fold({{}, problem.alpha, Write::scale}, nullptr, 0, packed, span, size);
+    apply(packed);
     copy(kernel, packed, b, count, size);
   }
 }

@@ -6,6 +6,8 @@
 namespace tilemul::test {
 namespace {
 
+using namespace std::chrono_literals;
+
 TEST(Fork, AfterAThreadedCallBothSidesKeepTheirThreads) {
   in_child([] {
     const Product product;
