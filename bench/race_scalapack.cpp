@@ -9,7 +9,10 @@
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
+#include <deque>
 #include <functional>
+#include <memory>
+#include <string>
 #include <vector>
 
 #include "blacs.hpp"
@@ -31,19 +34,12 @@ void fill(double* data, Index count) {
   for (Index i = 0; i < count; ++i) data[i] = static_cast<double>((i * 2654435761U + rank) % 2039) / 1019 - 1;
 }
 
-/// The best time of each, until the last rank is done. They take turns.
-std::vector<double> race(const std::vector<std::function<void()>>& contenders, MPI_Comm comm = MPI_COMM_WORLD) {
-  std::vector<double> best(contenders.size(), INFINITY);
-  for (int round = 0; round < rounds; ++round)
-    for (std::size_t i = 0; i < best.size(); ++i) {
-      MPI_Barrier(comm);
-      const double start = MPI_Wtime();
-      contenders[i]();
-      MPI_Barrier(comm);
-      best[i] = std::min(best[i], MPI_Wtime() - start);
-    }
-  return best;
-}
+/// A product with its own matrices, and its best time so far.
+struct Contender {
+  std::string name;
+  std::function<void()> multiply;
+  double seconds = INFINITY;
+};
 
 struct Local {
   Local(const BlacsGrid& grid, int rows, int columns, int block) {
@@ -57,74 +53,92 @@ struct Local {
   std::vector<double> elements;
 };
 
-/// ScaLAPACK's time, then ours.
-std::vector<double> race_pdgemm(int m, int n, int k, int grid_rows, int block) {
-  static auto* const ours =
-      reinterpret_cast<PblasGemm*>(dlsym(dlopen(home_of("tilemul_mpi_gemm").dli_fname, RTLD_LAZY), "pdgemm_"));
-  const BlacsGrid grid(MPI_COMM_WORLD, grid_rows, ranks / grid_rows);
-  const Local a(grid, m, k, block), b(grid, k, n, block);
-  std::array c{Local(grid, m, n, block), Local(grid, m, n, block)};
-  const auto call = [&](PblasGemm* routine, Local& output) {
+struct Pblas {
+  Pblas(int m, int n, int k, int grid_rows, int block)
+      : grid(MPI_COMM_WORLD, grid_rows, ranks / grid_rows),
+        a(grid, m, k, block),
+        b(grid, k, n, block),
+        theirs(grid, m, n, block),
+        ours(theirs) {}
+
+  void multiply(PblasGemm* routine, Local& c) const {
     const int one = 1;
     const double alpha = 1, beta = 0;
-    routine("N", "N", &m, &n, &k, &alpha, a.elements.data(), &one, &one, a.descriptor.data(), b.elements.data(), &one,
-            &one, b.descriptor.data(), &beta, output.elements.data(), &one, &one, output.descriptor.data());
-  };
-  std::vector<double> seconds = race({[&] { call(pdgemm_, c[0]); }, [&] { call(ours, c[1]); }});
-  if (!std::ranges::equal(c[0].elements, c[1].elements,
-                          [&](double x, double y) { return std::abs(x - y) < 1e-11 * k; })) {
-    std::fputs("The two products differ.\n", stderr);
-    MPI_Abort(MPI_COMM_WORLD, 1);
+    routine("N", "N", &c.descriptor[2], &c.descriptor[3], &a.descriptor[3], &alpha, a.elements.data(), &one, &one,
+            a.descriptor.data(), b.elements.data(), &one, &one, b.descriptor.data(), &beta, c.elements.data(), &one,
+            &one, c.descriptor.data());
   }
-  return seconds;
+
+  BlacsGrid grid;
+  Local a, b, theirs, ours;
+};
+
+std::function<void()> native(MPI_Comm comm, int m, int n, int k, const std::array<mpi::Layout, 3>& layouts) {
+  const auto make = [&](int rows, int columns, const mpi::Layout& layout) {
+    auto matrix = std::make_shared<mpi::Matrix<double>>(comm, rows, columns, layout);
+    fill(matrix->local().data(), matrix->local().rows() * matrix->local().columns());
+    return matrix;
+  };
+  const std::array all{make(m, k, layouts[0]), make(k, n, layouts[1]), make(m, n, layouts[2])};
+  return [all] { mpi::matmul(*all[0], *all[1], *all[2]); };
 }
 
-double time_native(MPI_Comm comm, int m, int n, int k, const std::array<mpi::Layout, 3>& layouts) {
-  mpi::Matrix<double> a(comm, m, k, layouts[0]), b(comm, k, n, layouts[1]), c(comm, m, n, layouts[2]);
-  for (const View<double>& local : {a.local(), b.local(), c.local()})
-    fill(local.data(), local.rows() * local.columns());
-  return race({[&] { mpi::matmul(a, b, c); }}, comm)[0];
-}
-
-/// The other ranks sleep meanwhile, lest their spinning slow it down.
-double time_one_rank(int m, int n, int k) {
-  double seconds =
-      rank == 0 ? time_native(MPI_COMM_SELF, m, n, k, mpi::best_layouts<double>(MPI_COMM_SELF, m, n, k)) : 0;
+/// Ranks that are done sleep, lest their spinning slow the others. The slowest rank's time counts.
+void take_turn(Contender& contender) {
+  MPI_Barrier(MPI_COMM_WORLD);
+  const double start = MPI_Wtime();
+  contender.multiply();
+  double seconds = MPI_Wtime() - start;
   MPI_Request request = MPI_REQUEST_NULL;
-  MPI_Ibcast(&seconds, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD, &request);
-  for (int done = 0; done == 0; usleep(1000)) MPI_Test(&request, &done, MPI_STATUS_IGNORE);
-  return seconds;
+  MPI_Iallreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD, &request);
+  for (int done = 0; done == 0; usleep(200)) MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+  contender.seconds = std::min(contender.seconds, seconds);
 }
 
 void race_shape(int m, int n, int k) {
-  const double gigaflops = 2e-9 * m * n * k, alone = time_one_rank(m, n, k);
-  const auto show = [&](const char* name, double theirs, double ours) {
-    if (rank != 0) return;
-    std::printf("%-28s%10.1f%9.1f%7.2f%11.0f%%\n", name, gigaflops / theirs, gigaflops / ours, theirs / ours,
-                100 * alone / ours / ranks);
-    std::fflush(stdout);
-  };
-  if (rank == 0)
-    std::printf("\n%d x %d x %d: %.1f GFLOP/s on one rank\n%28s%10s%9s%7s%12s\n", m, n, k, gigaflops / alone, "",
-                "ScaLAPACK", "tilemul", "ratio", "efficiency");
+  auto* our_pdgemm =
+      reinterpret_cast<PblasGemm*>(dlsym(dlopen(home_of("tilemul_mpi_gemm").dli_fname, RTLD_LAZY), "pdgemm_"));
   const int widest = (std::min(m, n) + ranks - 1) / ranks;  // of blocks that leave no rank without a part of C
-  double theirs = INFINITY, ours = INFINITY;
+  std::deque<Pblas> layouts;
+  std::vector<Contender> theirs, ours;
   for (int rows = 1; rows <= ranks; ++rows)
     for (const int block : {std::min(64, (widest + 1) / 2), std::min(256, widest)}) {
       if (ranks % rows != 0) continue;
-      const std::vector<double> seconds = race_pdgemm(m, n, k, rows, block);
+      Pblas* on = &layouts.emplace_back(m, n, k, rows, block);
       std::array<char, 64> name{};
       std::snprintf(name.data(), name.size(), "pdgemm, %d x %d, blocks of %d", rows, ranks / rows, block);
-      show(name.data(), seconds[0], seconds[1]);
-      theirs = std::min(theirs, seconds[0]), ours = std::min(ours, seconds[1]);
+      theirs.push_back({name.data(), [on] { on->multiply(pdgemm_, on->theirs); }});
+      ours.push_back({name.data(), [on, our_pdgemm] { on->multiply(our_pdgemm, on->ours); }});
     }
-  show("pdgemm, best of each", theirs, ours);
-  std::array layouts = mpi::best_layouts<double>(MPI_COMM_WORLD, m, n, k);
-  show("native, best layouts", theirs, time_native(MPI_COMM_WORLD, m, n, k, layouts));
-  if (k < 16 * std::max(m, n)) return;
-  const Index slab = (k + 256 * ranks - 1) / (256 * ranks) * 256;
-  layouts = {{{1, ranks, m, slab}, {ranks, 1, slab, n}, layouts[2]}};
-  show("native, one slab a rank", theirs, time_native(MPI_COMM_WORLD, m, n, k, layouts));
+  const std::array best = mpi::best_layouts<double>(MPI_COMM_WORLD, m, n, k);
+  ours.push_back({"native, best layouts", native(MPI_COMM_WORLD, m, n, k, best)});
+  if (const Index slab = (k + 256 * ranks - 1) / (256 * ranks) * 256; k >= 16 * std::max(m, n))
+    ours.push_back({"native, one slab a rank",
+                    native(MPI_COMM_WORLD, m, n, k, {{{1, ranks, m, slab}, {ranks, 1, slab, n}, best[2]}})});
+  Contender alone{"", [] {}};
+  if (rank == 0) alone.multiply = native(MPI_COMM_SELF, m, n, k, mpi::best_layouts<double>(MPI_COMM_SELF, m, n, k));
+
+  for (int round = 0; round < rounds; ++round) {
+    take_turn(alone);
+    for (std::size_t i = 0; i < ours.size(); ++i) {
+      if (i < theirs.size()) take_turn(theirs[i]);
+      take_turn(ours[i]);
+    }
+  }
+  for (const Pblas& on : layouts)
+    if (!std::ranges::equal(on.theirs.elements, on.ours.elements,
+                            [&](double x, double y) { return std::abs(x - y) < 1e-11 * k; }))
+      throw std::runtime_error("the two products differ");
+  if (rank != 0) return;
+
+  const double gigaflops = 2e-9 * m * n * k, their_best = std::ranges::min(theirs, {}, &Contender::seconds).seconds;
+  std::printf("\n%d x %d x %d: %.1f GFLOP/s on one rank\n%28s%10s%9s%7s%12s\n", m, n, k, gigaflops / alone.seconds, "",
+              "ScaLAPACK", "tilemul", "ratio", "efficiency");
+  for (std::size_t i = 0; i < ours.size(); ++i) {
+    const double peer = i < theirs.size() ? theirs[i].seconds : their_best, own = ours[i].seconds;
+    std::printf("%-28s%10.1f%9.1f%7.2f%11.0f%%\n", ours[i].name.c_str(), gigaflops / peer, gigaflops / own, peer / own,
+                100 * alone.seconds / own / ranks);
+  }
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 // The C API: it checks arguments, and describes them to the rest.
 #include <cinttypes>
-#include <cstring>
 
+#include "api/check.hpp"
 #include "mpi/multiply.hpp"
 #include "mpi/plan.hpp"
 
@@ -19,7 +19,7 @@ class Call {
     verdict.share(2, "", "the type", raw);
     if (verdict.require(raw >= TILEMUL_FLOAT32 && raw <= TILEMUL_COMPLEX128, 2,
                         "the type is %d, which is not float32, float64, complex64 or complex128", raw))
-      type = static_cast<Type>(raw - TILEMUL_FLOAT32);
+      type = api::type_from(raw);
   }
 
   /// The first decides the type.
@@ -82,7 +82,7 @@ class Call {
     const float zero = 0;
     if (const tilemul_status status = tilemul_gemm(&zero, &none, &none, &zero, &none, local); status != TILEMUL_OK)
       return verdict.fail(status, tilemul_last_error());
-    std::memcpy(&product.options, local, std::min<std::size_t>(local->size, sizeof(product.options)));
+    product.options = api::upgraded(local);
     product.options.size = sizeof(product.options);
   }
 

@@ -17,6 +17,7 @@
 #include "mpi/plan.hpp"
 #include "mpi/team.hpp"
 #include "random.hpp"
+#include "tilemul/device.h"
 
 namespace {
 
@@ -280,6 +281,23 @@ TEST(Native, KeepsTheSignOfZeroAndTheRoundingModeAcrossSlabs) {
     EXPECT_GT(planned.value().second.depth.parts, 1);
     EXPECT_TRUE(std::signbit(product.matrices[2](0, 0)));
   }
+}
+
+TEST(OpenCl, OnEachOfTwoRanksGivesTheBitsOfTheSerialProduct) {
+  const std::string device = "opencl:" + std::to_string(rank_in());
+  const mpi::Options options{0, {.device = device.c_str()}};
+  const auto on_device = [&](const Case<double>& product, const std::array<mpi::Layout, 3>& layouts) {
+    const auto tiles = [&] {
+      tilemul_device_info info{sizeof(info)};
+      return tilemul_get_device_info(device.c_str(), &info), info.tiles;
+    };
+    const Index before = tiles();
+    const int layers = check_native(MPI_COMM_WORLD, product, layouts, options, 0).value().second.depth.parts;
+    EXPECT_GT(tiles(), before);
+    return layers;
+  };
+  EXPECT_EQ(on_device({200, 190, 300}, {{{1, 2, 7, 7}, {1, 2, 7, 7}, {1, 2, 7, 7}}}), 1);
+  EXPECT_EQ(on_device({40, 30, 5000}, {{{1, 2, 40, 512}, {2, 1, 512, 30}, {1, 2, 7, 7}}}), 2);
 }
 
 TEST(Native, LeavesTheProgramsMessagesAlone) {

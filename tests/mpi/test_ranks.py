@@ -10,10 +10,16 @@ ROOT = Path(__file__).parents[2]
 
 @pytest.mark.parametrize(
     ("ranks", "tests"),
-    [(7, "Pblas.*:Native.*:Errors.*"), (2, "TwoRanks.*"), pytest.param(2, "Huge.*", marks=pytest.mark.slow)],
+    [
+        (7, "Pblas.*:Native.*:Errors.*"),
+        (2, "TwoRanks.*"),
+        (2, "OpenCl.*"),
+        pytest.param(2, "Huge.*", marks=pytest.mark.slow),
+    ],
 )
-def test_program(mpirun, build, ranks, tests):
-    done = mpirun(ranks, build / "tests" / "mpi" / "mpi_tests", "--gtest_color=no", f"--gtest_filter={tests}")
+def test_program(mpirun, build, tmp_path, ranks, tests):
+    env = {"OCL_ICD_VENDORS": "pocl.icd", "POCL_DEVICES": "pthread pthread", "XDG_CACHE_HOME": str(tmp_path)}
+    done = mpirun(ranks, build / "tests" / "mpi" / "mpi_tests", "--gtest_color=no", f"--gtest_filter={tests}", env=env)
     assert len(re.findall(r"PASSED  \] [1-9]", done.stdout)) == ranks
 
 
