@@ -3,14 +3,13 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 
-build_packages=(g++ cmake ninja-build libcli11-dev libfmt-dev nlohmann-json3-dev)
+build_packages=(g++ cmake ninja-build libcli11-dev libfmt-dev nlohmann-json3-dev ocl-icd-opencl-dev opencl-clhpp-headers)
 test_packages=(libgtest-dev libsimde-dev git pkg-config qemu-user
   libblas-dev libblas-test libblas64-test liblapack3 libopenblas0-pthread
-  python3-dev python3-venv python3-numpy python3-threadpoolctl)
-build_packages+=(ocl-icd-opencl-dev opencl-clhpp-headers)
-test_packages+=(pocl-opencl-icd oclgrind)
+  python3-dev python3-venv python3-numpy python3-threadpoolctl
+  pocl-opencl-icd oclgrind
+  libopenmpi-dev openmpi-bin libscalapack-openmpi-dev scalapack-mpi-test)
 host_packages=(python3-scipy python3-sklearn r-base-core octave)
-test_packages+=(libopenmpi-dev openmpi-bin libscalapack-openmpi-dev scalapack-mpi-test)
 [[ $HOSTTYPE != x86_64 ]] || host_packages+=(libxsmm-dev)
 slow_packages=(libclblast-dev liblapack-test python3-pytest)
 cross_packages=(g++-powerpc64le-linux-gnu g++-aarch64-linux-gnu googletest llvm-19)
@@ -42,8 +41,18 @@ need_debian() {
   "${apt[@]}" install --no-install-recommends "${missing[@]}" > /dev/null
 }
 
-# A warning from a newer compiler should not stop a user, so only CI makes warnings errors.
-configure() { cmake --preset release -DTILEMUL_WERROR="${TILEMUL_WERROR:-OFF}" "$@"; }
+# A warning from a newer compiler, or an optional part that is left out, should not stop a user. Both stop CI.
+strict=${TILEMUL_STRICT:-OFF}
+configure() {
+  mkdir -p build
+  cmake --preset release -DTILEMUL_WERROR="$strict" "$@" 2>&1 | tee build/configure.log
+  local unwanted='Leaving out'
+  [[ $HOSTTYPE == x86_64 ]] || unwanted+=' (?!the race against LIBXSMM)'
+  if [[ $strict == ON ]] && grep -P "$unwanted" build/configure.log >&2; then
+    echo "Every optional part must be built: add what it needs to scripts/lib.sh." >&2
+    return 1
+  fi
+}
 
 need_pypi() {
   [[ -x $environments/pypi/bin/pip ]] || /usr/bin/python3 -m venv "$environments/pypi"
@@ -53,6 +62,7 @@ need_pypi() {
 # NVIDIA's own wheels stand in for a toolkit that is missing or older than 13.
 need_nvcc() {
   ! grep -qE 'release (1[3-9]|[2-9][0-9])' <(nvcc --version 2> /dev/null) || return 0
+  [[ $strict == OFF ]] || nvcc_packages+=('nvidia-cublas==13.0.*') # large, and only for the race
   need_pypi --no-deps "${nvcc_packages[@]}"
   PATH=$(echo "$environments"/pypi/lib/python3*/site-packages/nvidia/cu13/bin):$PATH
 }

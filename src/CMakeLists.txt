@@ -64,6 +64,20 @@ target_compile_definitions(tilemul_objects PRIVATE TILEMUL_VERSION="${PROJECT_VE
 target_compile_options(tilemul_objects PRIVATE -ffp-contract=off -fno-exceptions -fno-rtti)
 target_link_libraries(tilemul_objects PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
+# Most of a short file's build time goes into these. The usual build does without, and so notices a missing include.
+if(TILEMUL_SANITIZE OR CMAKE_CROSSCOMPILING)
+  target_precompile_headers(tilemul_objects PRIVATE <algorithm> <array> <atomic> <bit> <chrono> <cmath> <cstdio> <cstdlib>
+    <cstring> <functional> <memory> <optional> <span> <string_view>)
+  get_target_property(sources tilemul_objects SOURCES)
+  foreach(source IN LISTS sources)
+    get_source_file_property(options ${source} COMPILE_OPTIONS)
+    if(source MATCHES "^cpu/kernels/" OR (options AND NOT TILEMUL_SANITIZE))  # a header serves one set of options
+      set_source_files_properties(${source} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+    endif()
+  endforeach()
+  target_compile_options(tilemul_objects PRIVATE -Wno-error=invalid-pch)
+endif()
+
 add_library(tilemul SHARED)
 add_library(tilemul::tilemul ALIAS tilemul)
 target_link_libraries(tilemul PRIVATE $<BUILD_INTERFACE:tilemul_objects>)

@@ -50,6 +50,7 @@ add_library(internal_cases OBJECT cpu/loops_test.cpp cpu/narrow_select_test.cpp 
                                   runtime/machine_test.cpp runtime/scratch_test.cpp)
 target_include_directories(internal_cases PRIVATE ../src)
 target_link_libraries(internal_cases PUBLIC test_main)
+set_target_properties(test_support public_cases internal_cases PROPERTIES UNITY_BUILD ON)
 add_executable(internal_tests)
 target_link_libraries(internal_tests PRIVATE internal_cases tilemul_objects)
 

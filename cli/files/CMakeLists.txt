@@ -11,5 +11,6 @@ add_library(tilemul_files STATIC
   records.cpp
   table.cpp
 )
+set_target_properties(tilemul_files PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)  # so fmt is compiled once
 target_include_directories(tilemul_files PUBLIC .. ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(tilemul_files PUBLIC fmt::fmt-header-only)

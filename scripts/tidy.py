@@ -1,0 +1,90 @@
+#!/usr/bin/env python3
+"""Runs clang-tidy on a build's sources: tidy.py BUILD_FOLDER [PATTERN].
+
+Nearly all of clang-tidy's time goes into the standard library's headers. So sources are checked in groups, as one
+file that includes them all. Those whose private names clash with an earlier one's move on to a further group.
+"""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+TIDY = ["clang-tidy-14", "--quiet", f"--config-file={ROOT / '.clang-tidy'}"]
+
+# Each source, with those of its options that change what it means.
+Sources = dict[Path, list[str]]
+
+
+def read_sources(build: Path, pattern: str) -> Sources:
+    sources: Sources = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        compiler, *words = shlex.split(entry["command"].replace("-isystem ", "-isystem"))
+        options = [word for word in words if re.match(r"-(I|isystem|D|std=|m|fopenmp|fno-exceptions)", word)]
+        options += [f"--target={triplet}" for triplet in re.findall(r"(\w+-linux-gnu)-g", compiler)]
+        source = Path(entry["file"])
+        # A unity build's file stands for those that it includes.
+        files = re.findall(r'#include "(.*)"', source.read_text()) if source.parent.name == "Unity" else [source]
+        for file in map(Path, files):
+            if file.is_relative_to(ROOT) and not file.is_relative_to(ROOT / "build") and re.search(pattern, str(file)):
+                sources.setdefault(file, options)
+    return sources
+
+
+def group(sources: Sources) -> list[Sources]:
+    """By top folder, and by the options that cannot be merged. Kernels are long, and share little."""
+    groups: dict[tuple[str, ...], Sources] = defaultdict(dict)
+    for file, options in sources.items():
+        alone = file.suffix != ".cpp" or "/cpu/kernels/" in str(file)
+        key = [option for option in options if not option.startswith(("-I", "-isystem", "-D"))]
+        groups[(str(file) if alone else file.relative_to(ROOT).parts[0], *key)][file] = options
+    return sorted(groups.values(), key=len, reverse=True)
+
+
+def tidy(sources: Sources, *flags: str) -> subprocess.CompletedProcess[str]:
+    options = dict.fromkeys(option for own in sources.values() for option in own)
+    with tempfile.NamedTemporaryFile("w", suffix=".cpp") as whole:
+        whole.writelines(f'#include "{file}"  // NOLINT(bugprone-suspicious-include)\n' for file in sources)
+        whole.flush()
+        main = whole.name if len(sources) > 1 else str(*sources)
+        command = [*TIDY, *flags, main, "--", "-ferror-limit=0", *options]
+        return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def compatible(sources: Sources) -> Sources:
+    """Some that compile as one file, or else the first."""
+    while len(sources) > 1 and (trial := tidy(sources, "--checks=-*,readability-duplicate-include")).returncode != 0:
+        kept = {file: options for file, options in sources.items() if not re.search(f"{file}.*error:", trial.stdout)}
+        sources = kept if 0 < len(kept) < len(sources) else dict(list(sources.items())[: len(sources) // 2])
+    return sources
+
+
+def check(sources: Sources) -> bool:
+    clean = True
+    while sources:
+        batch = compatible(sources)
+        done = tidy(batch)
+        if done.returncode != 0:
+            print(done.stdout, done.stderr, flush=True)
+            clean = False
+        sources = {file: options for file, options in sources.items() if file not in batch}
+    return clean
+
+
+def main(build: str, pattern: str = "") -> int:
+    sources = read_sources(Path(build), pattern)
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        results = list(pool.map(check, group(sources)))
+    print(f"clang-tidy checked {len(sources)} sources of {build}")
+    return 0 if results and all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
