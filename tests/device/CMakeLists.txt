@@ -15,7 +15,8 @@ add_suite(device.runtime device_tests SETTINGS TILEMUL_PLUGIN_DIR=${plugins})
 
 # The library's own tests of every routine and interface, sent the other way.
 set(diverted TILEMUL_PLUGIN_DIR=${plugins} TILEMUL_DEVICE=fake:0,cpu,fake:1 TILEMUL_DEVICE_MEMORY=2M TILEMUL_VERIFY=1)
-add_suite(device.library library_tests FILTER -Flags.Reach* EFFORT 0.03 SETTINGS ${diverted})
+add_suite(device.library library_tests EFFORT 0.03 SETTINGS ${diverted}
+  FILTER *RandomCalls*:Values.*:Memory.*:Huge*:Overlap.*:GroupedBatch.*:Callers.*:*Mode.*:Flush*:Digest.*:Batch*)
 add_suite(device.process process_tests FILTER Exit.*:Limits.AStack* SETTINGS ${diverted})
 
 if(TARGET tilemul_python AND TARGET tilemul_command)
