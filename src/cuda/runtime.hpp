@@ -54,12 +54,18 @@ class Selected {
   explicit Selected(int device) {
     driver().get_context(&before_);
     check(cudaSetDevice(device), "selecting the device");
+    cudaThreadExchangeStreamCaptureMode(&mode_);
   }
   Selected(const Selected&) = delete;
-  ~Selected() { driver().set_context(before_); }
+  ~Selected() {
+    cudaThreadExchangeStreamCaptureMode(&mode_);
+    driver().set_context(before_);
+  }
 
  private:
   CUcontext before_ = nullptr;
+  /// While the program captures a graph, CUDA would otherwise refuse the self-check its wait, and end the capture.
+  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
 };
 
 /// A stream of the current device, and what planning needs to know of that.

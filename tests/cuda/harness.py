@@ -29,11 +29,18 @@ class Matrix(ctypes.Structure):
         *fields(c_int64, "rows columns row_stride column_stride batch_stride"),
         *fields(c_int32, "structure triangle"),
         *fields(c_int64, "conjugate zero_point"),
+        ("buffer", c_void_p),
     )
 
 
 class Options(ctypes.Structure):
-    _fields_ = (("size", c_uint32), ("threads", c_int32), ("arithmetic", c_int64), ("device", c_char_p))
+    _fields_ = (
+        ("size", c_uint32),
+        ("threads", c_int32),
+        ("arithmetic", c_int64),
+        ("device", c_char_p),
+        ("verify", c_int64),
+    )
 
 
 class Epilogue(ctypes.Structure):

@@ -1,8 +1,8 @@
 """What nvcc made of the kernels, and the real plug-in on a machine without a GPU."""
 
-import ctypes.util
 import re
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -48,7 +48,7 @@ def test_the_plug_in_needs_only_glibc_and_exports_one_name(build, shell):
     assert shell("nm", "-D", "--defined-only", "-j", plugin).stdout.split() == ["tilemul_plugin_open"]
 
 
-@pytest.mark.skipif(ctypes.util.find_library("cuda") is not None, reason="this machine has a driver")
+@pytest.mark.skipif(Path("/dev/nvidiactl").exists(), reason="this machine has a GPU")
 def test_the_real_runtime_without_a_driver_gives_a_clear_error(build, shell, request):
     environment = {"TILEMUL_BUILD": str(build), "PYTHONPATH": str(request.path.parent)}
     done = shell(sys.executable, "-c", "import harness; harness.Gpu('cuda')", env=environment, status=1)

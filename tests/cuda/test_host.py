@@ -10,7 +10,22 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import OUT_OF_MEMORY, PORTABLE, Gpu, RefusedError, assert_same_bits, call, library, make
+from harness import (
+    CODES,
+    OUT_OF_MEMORY,
+    PORTABLE,
+    Gpu,
+    Matrix,
+    Options,
+    RefusedError,
+    assert_same_bits,
+    call,
+    library,
+    make,
+    sized,
+)
+
+import tilemul
 
 FAMILIES = ("float32", "float64", "float64 tensor-core", "mma.sync", "wgmma")
 KERNELS = (*(f"{family} {tile}" for family in FAMILIES for tile in ("large", "skinny")), "pack", "fold")
@@ -79,19 +94,50 @@ def test_threads_multiply_at_once(first_gpu, random):
         list(pool.map(check, [make(random, kind, 9, 9, 600) for kind in ("float32", "float64", "int8") * 4]))
 
 
-def test_the_callers_current_device_is_put_back(gpu, emulator, random):
+def test_the_callers_current_device_and_capture_mode_are_put_back(gpu, emulator, random):
     gpu.run(make(random, "float32", 2, 2, 2))
-    assert emulator["current device"] == -1
+    assert (emulator["current device"], emulator["capture mode"]) == (-1, 0)
 
 
-@pytest.mark.parametrize("kind", ["float32", "complex128", "float16", "uint8"])
+@pytest.mark.parametrize("kind", ["float32", "float64", "float16", "uint8"])
 def test_host_matrices_that_exceed_the_budget_are_streamed(first_gpu, random, kind):
-    product = make(random, kind, 150, 170, 600, ("odd columns", "scattered", "odd rows"), beta=2, arithmetic=PORTABLE)
-    call("set_device_budget", first_gpu.name.encode(), (product.a.memory.nbytes + product.b.memory.nbytes) // 2)
+    product = make(random, kind, 310, 330, 300, ("odd columns", "scattered", "odd rows"), beta=2, arithmetic=PORTABLE)
+    call("set_device_budget", first_gpu.name.encode(), sum(x.view().nbytes for x in product.operands()) * 3 // 4)
+    before = tilemul.devices()[0]["tiles"]
     try:
         assert_same_bits(product.from_host(first_gpu.name), product.on_cpu())
+        assert tilemul.devices()[0]["tiles"] > before + 1
     finally:
         call("set_device_budget", first_gpu.name.encode(), 0)
+
+
+def test_two_gpus_share_a_product_with_the_cpu(emulator, random):
+    product = make(random, "float32", 800, 20, 40, beta=-1)
+    before = [device["tiles"] for device in tilemul.devices()]
+    assert_same_bits(product.from_host("cpu,cuda:0,cuda:1"), product.on_cpu())
+    assert [device["tiles"] > tiles for device, tiles in zip(tilemul.devices(), before, strict=True)] == [True, True]
+
+
+def test_a_buffer_goes_from_one_gpu_to_the_other(emulator, random):
+    first = make(random, "float32", 37, 37, 37)
+    second = replace(first, a=first.on_cpu(), c=replace(first.c, memory=first.c.memory.copy()))
+    buffer, kept = c_void_p(), sized(Matrix)
+    call("buffer_create", CODES["float32"], 37, 37, byref(buffer))
+    call("buffer_view", buffer, kept)
+    a, b, c = (x.matrix(x.memory.ctypes.data) for x in (first.a, first.b, second.c))
+    one, zero, expected = np.float32(1).tobytes(), bytes(4), second.on_cpu()
+    before = tilemul.devices()[1]["peer_bytes"]
+    call("buffer_gemm", one, a, b, zero, kept, None, sized(Options, 0, 0, b"cuda:0"))
+    call("buffer_gemm", one, kept, b, zero, c, None, sized(Options, 0, 0, b"cuda:1"))
+    library().tilemul_buffer_destroy(buffer)
+    assert_same_bits(second.c, expected)
+    assert tilemul.devices()[1]["peer_bytes"] - before == 37 * 37 * 4
+
+
+def test_memory_of_another_gpu_is_refused(first_gpu, emulator, random):
+    product = make(random, "float32", 4, 4, 4)
+    with Gpu("cuda:1") as other, ExitStack() as cleanup, pytest.raises(RefusedError, match="in the memory of cuda:1"):
+        first_gpu.queue(product, other.place(product, cleanup))
 
 
 def test_an_address_that_is_not_the_gpus_is_refused(first_gpu, random):

@@ -79,6 +79,7 @@ State& state() {
   return one;
 }
 thread_local int current = host;
+thread_local cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
 
 /// Runs one call of the API, unless it is the one that `countdown` or `failing <name>` has fail.
 cudaError_t call(const std::string& name, cudaError_t injected, const auto& body) {
@@ -222,6 +223,7 @@ extern "C" {
 std::int64_t* emulator_variable(const char* name) {
   const std::lock_guard lock(state().mutex);
   variable("current device") = current;
+  variable("capture mode") = capture_mode;
   return &variable(name);
 }
 cudaStream_t emulator_create_stream() { return &state().streams.emplace_back(); }
@@ -258,6 +260,11 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
 
 cudaError_t cudaSetDevice(int device) {
   return call(__func__, never, [&] { current = device; });
+}
+
+cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
+  std::swap(*mode, capture_mode);
+  return cudaSuccess;
 }
 
 cudaError_t cudaGetDriverEntryPointByVersion(const char* symbol, void** function, unsigned /*version*/,
