@@ -32,7 +32,7 @@ x86_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x
 
 def test_exports_exactly_the_public_names(libtilemul, shell):
     exported = {line.split()[-1] for line in shell("nm", "-D", "--defined-only", libtilemul).stdout.splitlines()}
-    headers = "".join(HEADER.with_name(name).read_text() for name in ("tilemul.h", "device.h"))
+    headers = "".join(HEADER.with_name(name).read_text() for name in ("tilemul.h", "device.h", "inference.h"))
     api = set(re.findall(r"^(?!static|typedef)\w[\w *]*\b(tilemul_\w+)\(", headers, re.MULTILINE))
     api.add("tilemul_private_trace")  # for libtilemul_mpi
     assert exported == api | {form.format(routine) for form in FORTRAN + CBLAS for routine in TYPED}
