@@ -76,6 +76,7 @@ TEST_F(Buffers, RandomWorkOnAnyPlacesMatchesTheSameWorkOnHostMatrices) {
     fake(0).has_peers = random.one_in(2);
     std::vector<Matrix<float>> host;
     std::vector<Buffer<float>> buffers;
+    buffers.reserve(3);
     for (int i = 0; i < 3; ++i) buffers.emplace_back(host.emplace_back(random_matrix<float>(n, n, random)).view());
     for (int step = 0; step < 10; ++step) {
       const Index c = random.between(0, 2);
