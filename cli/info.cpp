@@ -31,12 +31,23 @@ Installation installation() {
   return {found, {std::istream_iterator<std::string>(isas), {}}, library_path(), cpu_name()};
 }
 
+std::vector<std::pair<const char*, const char*>> narrow_isas() {
+  return {{"float16", tilemul_get_isa(TILEMUL_FLOAT16)},
+          {"bfloat16", tilemul_get_isa(TILEMUL_BFLOAT16)},
+          {"int16", tilemul_get_isa(TILEMUL_INT16)},
+          {"int8", tilemul_get_isa(TILEMUL_INT8)},
+          {"int4", tilemul_get_isa(TILEMUL_INT4)}};
+}
+
 void print(const Installation& here, const std::vector<tilemul_device_info>& devices) {
   const tilemul_info& info = here.info;
+  std::string narrow;
+  for (const auto& [type, isa] : narrow_isas()) narrow += (narrow.empty() ? "" : ", ") + std::string(type) + ' ' + isa;
   std::cout << "tilemul " << info.version << '\n'
             << "library          " << here.library << '\n'
             << "cpu              " << here.cpu << '\n'
             << "instruction set  " << info.isa << " (supported: " << info.supported_isas << ")\n"
+            << "narrow types     " << narrow << '\n'
             << "threads          " << info.threads << " (" << count_text(info.usable_cpus, "usable CPU") << ")\n"
             << "caches           L1 " << bytes_text(info.l1_bytes) << ", L2 " << bytes_text(info.l2_bytes) << ", L3 "
             << bytes_text(info.l3_bytes) << '\n'

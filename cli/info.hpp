@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "tilemul/device.h"
@@ -16,6 +17,9 @@ struct Installation {
 };
 
 Installation installation();
+
+/// Each narrow type's name, and the instruction set that multiplies it.
+std::vector<std::pair<const char*, const char*>> narrow_isas();
 
 void print(const Installation& here, const std::vector<tilemul_device_info>& devices);
 

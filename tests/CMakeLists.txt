@@ -83,6 +83,8 @@ function(add_suite name program)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT_MODIFICATION "${changes}" LABELS library SKIP_RETURN_CODE 77)
 endfunction()
 
+set(dot_tests NarrowKernels.*:*Integer*:Linear.*Quantised*:Linear.*Edge*:Linear.*Batch*)
+
 # Both programs, on one instruction set.
 function(add_suites name)
   # QEMU keeps a record of each page that is mapped, which for these tests outgrows any memory.
@@ -101,6 +103,8 @@ if(CMAKE_CROSSCOMPILING)
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL ppc64le)
     add_suites(power10 CPU power10 EXPECT mma EFFORT 0.02)
     add_suites(power9 CPU power9 EXPECT vsx EFFORT 0.02)
+    add_suite(ops.power10 ops_tests CPU power10 EXPECT mma EFFORT 0.02 FILTER -HugeOffsets.*)
+    add_suite(ops.power9 ops_tests CPU power9 EXPECT vsx EFFORT 0.02 FILTER -HugeOffsets.*)
     # On one thread: as a POWER8, QEMU 7.2 rejects the mffsl in glibc's fegetmode, which the pool calls.
     add_suite(library.power8 library_tests CPU power8 EXPECT vsx FILTER Kernel.*:EveryEdge.*:RealProducts.* EFFORT 0.1
               SETTINGS TILEMUL_NUM_THREADS=1)
@@ -109,6 +113,9 @@ if(CMAKE_CROSSCOMPILING)
       "${CMAKE_OBJDUMP} -d $<TARGET_FILE:tilemul> > listing && ! grep -E 'v(madd|nmsub|add|sub)fp' listing")
   else()
     add_suites(cortex-a72 CPU cortex-a72 EXPECT neon EFFORT 0.02)
+    add_suite(ops.neon ops_tests CPU cortex-a72 EXPECT neon EFFORT 0.02 FILTER -HugeOffsets.*)
+    add_suite(ops.dotprod ops_tests CPU cortex-a76 EXPECT neon,neon,neon,dotprod,dotprod EFFORT 0.02 FILTER ${dot_tests})
+    add_suite(ops.i8mm ops_tests CPU max,pauth=off EXPECT neon,neon,neon,i8mm,i8mm EFFORT 0.02 FILTER ${dot_tests})
   endif()
   add_suite(library.portable library_tests ISA portable EXPECT portable FILTER Kernel.*:Digest.*)
   find_program(PYTHON python3 REQUIRED)
@@ -168,9 +175,19 @@ if(avx2 IN_LIST instruction_sets)
 
   find_path(SIMDE_INCLUDE_DIR simde/x86/avx512.h REQUIRED)
   add_executable(simde_tests cpu/avx512_simde.cpp
-    "$<FILTER:$<TARGET_OBJECTS:tilemul_objects>,EXCLUDE,/cpu/(kernels/|select)>")
+    "$<FILTER:$<TARGET_OBJECTS:tilemul_objects>,EXCLUDE,/cpu/(kernels/(portable|x86/avx2|x86/avx512).cpp|select)>")
   target_include_directories(simde_tests PRIVATE ../src ${SIMDE_INCLUDE_DIR})
   target_compile_options(simde_tests PRIVATE -mavx2 -mfma -fno-exceptions)
   target_link_libraries(simde_tests PRIVATE public_cases internal_cases)
   add_suite(library.avx512_simde simde_tests ISA avx512 EXPECT avx512 EFFORT 0.05 FILTER -Scratch.*)
+
+  add_executable(model_tests cpu/avx512_models.cpp
+    "$<FILTER:$<TARGET_OBJECTS:tilemul_objects>,EXCLUDE,/cpu/(kernels/x86/avx512_|narrow_select)>")
+  target_include_directories(model_tests PRIVATE ../src ${SIMDE_INCLUDE_DIR})
+  target_compile_options(model_tests PRIVATE -mavx2 -mfma -mf16c -fno-exceptions)
+  target_link_libraries(model_tests PRIVATE ops_cases)
+  add_suite(ops.amx_model model_tests EXPECT avx512,amx,avx512_vnni,amx,avx512_vnni EFFORT 0.05)
+  add_suite(ops.avx512_vnni_simde model_tests EXPECT avx512,avx512,avx512_vnni,avx512_vnni,avx512_vnni EFFORT 0.05
+            ISA avx512_vnni FILTER ${dot_tests})
+  add_suite(ops.avx512_simde model_tests ISA avx512 EXPECT avx512 EFFORT 0.05 FILTER ${dot_tests})
 endif()

@@ -12,6 +12,12 @@ def test_info_describes_the_library_and_the_machine(cli, libtilemul):
     assert cli("--version").stdout == f"tilemul {info['version']}\n"
 
 
+def test_info_names_the_kernels_of_the_narrow_types(cli):
+    assert list(cli.json("info")["narrow_isas"]) == ["float16", "bfloat16", "int16", "int8", "int4"]
+    text = cli("info", env={"TILEMUL_ISA": "portable"}).stdout
+    assert "narrow types     float16 portable, bfloat16 portable, int16 portable, int8 portable, int4 portable" in text
+
+
 def test_an_unknown_instruction_set_gets_one_warning_with_the_choices(cli):
     (warning,) = cli("info", env={"TILEMUL_ISA": "sse9"}).stderr.splitlines()
     assert "sse9" in warning

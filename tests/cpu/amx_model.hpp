@@ -29,7 +29,6 @@ class AmxModel {
     }
   }
   static void release() { tiles_ = {}; }
-  static bool is_released() { return tiles_[0].rows == 0; }
 
   template <int t>
   static void zero() {

@@ -22,7 +22,8 @@ bool cpu_supports(const std::string& isa) {
   tilemul_info info{};
   info.size = sizeof(info);
   tilemul_get_info(&info);
-  return (' ' + std::string(info.supported_isas) + ' ').find(' ' + isa + ' ') != std::string::npos;
+  return (' ' + std::string(info.supported_isas) + ' ').find(' ' + isa + ' ') != std::string::npos ||
+         isa == tilemul_get_isa(TILEMUL_INT8);
 }
 
 }  // namespace

@@ -1,0 +1,56 @@
+// The narrow kernels of AVX-512, VNNI and AMX on any x86 CPU with AVX2. SIMDe and a model stand in for the
+// instructions, and this file for the feature bits.
+#include "avx512_simde.hpp"
+
+#include <simde/x86/avx512/add.h>
+#include <simde/x86/avx512/dpbusd.h>
+#include <simde/x86/avx512/dpwssd.h>
+#include <simde/x86/avx512/madd.h>
+#include <simde/x86/avx512/maddubs.h>
+
+#include <array>
+#include <bit>
+
+#include "amx_model.hpp"
+#include "cpu/kernels/x86/amx.hpp"
+#include "runtime/cpu.hpp"
+
+namespace {
+
+// SIMDe 0.7 has no conversions of float16 at this width, and misspells the alias of vpmaddwd.
+__m512 from_halves(__m256i halves) {
+  return std::bit_cast<__m512>(std::array{_mm256_cvtph_ps(_mm256_castsi256_si128(halves)),
+                                          _mm256_cvtph_ps(_mm256_extracti128_si256(halves, 1))});
+}
+
+template <int rounding>
+__m256i to_halves(__m512 floats) {
+  const auto both = std::bit_cast<std::array<__m256, 2>>(floats);
+  return _mm256_set_m128i(_mm256_cvtps_ph(both[1], rounding), _mm256_cvtps_ph(both[0], rounding));
+}
+
+}  // namespace
+
+#undef _mm512_madd_epi16
+#define _mm512_madd_epi16 simde_mm512_madd_epi16
+#undef _mm512_maskz_cvtps_ph
+#define _mm512_maskz_cvtph_ps(all, halves) from_halves(halves)
+#define _mm512_maskz_cvtps_ph(all, floats, rounding) to_halves<rounding>(floats)
+
+// NOLINTBEGIN(bugprone-suspicious-include)
+#include "cpu/kernels/x86/avx512_narrow.cpp"
+#include "cpu/kernels/x86/avx512_vnni.cpp"
+
+namespace tilemul::internal {
+extern constinit const NarrowSet amx_set = make_amx_set<test::AmxModel>();
+}
+
+#define TILEMUL_WITH_AVX512_AMX
+#define TILEMUL_WITH_AVX512_VNNI
+#define TILEMUL_WITH_AVX512_NARROW
+#define has_amx has_avx2_f16c
+#define has_avx512_vnni has_avx2_f16c
+#define has_avx512_bw has_avx2_f16c
+#define request_amx always
+#include "cpu/narrow_select.cpp"
+// NOLINTEND(bugprone-suspicious-include)
