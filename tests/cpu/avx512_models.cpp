@@ -8,7 +8,6 @@
 #include <simde/x86/avx512/madd.h>
 #include <simde/x86/avx512/maddubs.h>
 
-#include <array>
 #include <bit>
 
 #include "amx_model.hpp"
@@ -17,16 +16,20 @@
 
 namespace {
 
+struct Pair {
+  __m256 low, high;
+};
+
 // SIMDe 0.7 has no conversions of float16 at this width, and misspells the alias of vpmaddwd.
 __m512 from_halves(__m256i halves) {
-  return std::bit_cast<__m512>(std::array{_mm256_cvtph_ps(_mm256_castsi256_si128(halves)),
-                                          _mm256_cvtph_ps(_mm256_extracti128_si256(halves, 1))});
+  return std::bit_cast<__m512>(
+      Pair{_mm256_cvtph_ps(_mm256_castsi256_si128(halves)), _mm256_cvtph_ps(_mm256_extracti128_si256(halves, 1))});
 }
 
 template <int rounding>
 __m256i to_halves(__m512 floats) {
-  const auto both = std::bit_cast<std::array<__m256, 2>>(floats);
-  return _mm256_set_m128i(_mm256_cvtps_ph(both[1], rounding), _mm256_cvtps_ph(both[0], rounding));
+  const auto [low, high] = std::bit_cast<Pair>(floats);
+  return _mm256_set_m128i(_mm256_cvtps_ph(high, rounding), _mm256_cvtps_ph(low, rounding));
 }
 
 }  // namespace

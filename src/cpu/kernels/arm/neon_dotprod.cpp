@@ -11,9 +11,8 @@ struct Dotprod : NeonNarrow {
   static constexpr int w_centre = centre;
 
   [[gnu::always_inline]] static uint32x4_t dot8(uint32x4_t sums, uint32x4_t w, uint32x4_t x) {
-    return reinterpret_cast<uint32x4_t>(vdotq_s32(reinterpret_cast<int32x4_t>(sums),
-                                                  reinterpret_cast<int8x16_t>(w ^ centre * 0x01010101U),
-                                                  reinterpret_cast<int8x16_t>(x)));
+    asm("sdot %0.4s, %1.16b, %2.4b[0]" : "+w"(sums) : "w"(w ^ centre * 0x01010101U), "w"(x[0]));
+    return sums;
   }
 };
 

@@ -13,21 +13,24 @@ struct NeonNarrow : Neon {
     return vcvt_f32_f16(reinterpret_cast<float16x4_t>(halves));
   }
 
+  // GCC broadcasts x for the intrinsics, though they read one lane, and copies the sums between the two halves.
   [[gnu::always_inline]] static uint32x4_t dot16(uint32x4_t sums, uint32x4_t w, uint32x4_t x) {
-    const auto mixed = reinterpret_cast<int16x8_t>(w);
-    const int16x8_t apart = __builtin_shufflevector(mixed, mixed, 0, 2, 4, 6, 1, 3, 5, 7);
-    const auto pair = reinterpret_cast<int16x8_t>(x);
-    const int32x4_t half = vmlal_laneq_s16(reinterpret_cast<int32x4_t>(sums), vget_low_s16(apart), pair, 0);
-    return reinterpret_cast<uint32x4_t>(vmlal_high_laneq_s16(half, apart, pair, 1));
+    const uint8x16_t apart = table(w, uint8x16_t{0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15});
+    asm("smlal %0.4s, %1.4h, %2.h[0]; smlal2 %0.4s, %1.8h, %2.h[1]" : "+&w"(sums) : "w"(apart), "x"(x[0]));
+    return sums;
   }
 
   [[gnu::always_inline]] static uint32x4_t dot8_short(uint32x4_t sums, uint32x4_t w, uint32x4_t x) {
-    const auto apart = [](uint32x4_t word) {
-      const auto mixed = reinterpret_cast<int8x16_t>(word);
-      return __builtin_shufflevector(mixed, mixed, 0, 2, 4, 6, 8, 10, 12, 14, 1, 3, 5, 7, 9, 11, 13, 15);
-    };
-    const int16x8_t half = vmlal_s8(reinterpret_cast<int16x8_t>(sums), vget_low_s8(apart(w)), vget_low_s8(apart(x)));
-    return reinterpret_cast<uint32x4_t>(vmlal_high_s8(half, apart(w), apart(x)));
+    const uint8x16_t order = {0, 2, 4, 6, 8, 10, 12, 14, 1, 3, 5, 7, 9, 11, 13, 15};
+    asm("smlal %0.8h, %1.8b, %2.8b; smlal2 %0.8h, %1.16b, %2.16b"
+        : "+&w"(sums)
+        : "w"(table(w, order)), "w"(table(x, order)));
+    return sums;
+  }
+
+ private:
+  [[gnu::always_inline]] static uint8x16_t table(uint32x4_t bytes, uint8x16_t order) {
+    return vqtbl1q_u8(reinterpret_cast<uint8x16_t>(bytes), order);
   }
 };
 

@@ -76,11 +76,17 @@ struct Lanes : Vec<IsaTag, float, 1> {
     return p == 3 ? word >> 24 : word >> 8 * p & 0xff;
   }
 
+  /// POWER has no vectors of 8 bytes, and a plain conversion would take each element apart.
+  [[gnu::always_inline]] static Word zero_extended(Halves halves) {
+    const typename Of<std::uint64_t, 2>::Vector low = {as<std::uint64_t>(halves), 0};
+    return as<Word>(pick<zipped, 2 * lanes>(as<Shorts>(low), Shorts{}));
+  }
+
   [[gnu::always_inline]] static Raw from_float16(Halves halves) {
     if constexpr (requires { IsaTag::from_float16(halves); }) {
       return as<Raw>(IsaTag::from_float16(halves));
     } else {
-      const Word half = __builtin_convertvector(halves, Word);
+      const Word half = zero_extended(halves);
       const Word magnitude = half & 0x7fff;
       const Word normal = (magnitude << 13) + (magnitude < 0x7c00 ? words(112 << 23) : words(224 << 23));
       return as<Raw>((magnitude < 0x400 ? as<Word>(to_float(magnitude) * 0x1p-24F) : normal) | (half >> 15 << 31));
@@ -109,6 +115,7 @@ struct Lanes : Vec<IsaTag, float, 1> {
   }
 
  private:
+  static constexpr int zipped(int i) { return i / 2 + i % 2 * 2 * lanes; }
   template <int distance>
   static constexpr int across(int i) {
     return i ^ distance;

@@ -16,7 +16,7 @@ struct MmaNarrow : VsxVectors, PiecewiseMasks<MmaNarrow> {
   template <class Halves>
   [[gnu::always_inline]] static auto from_float16(Halves halves) {
     __vector float floats;
-    asm("xvcvhpsp %x0, %x1" : "=wa"(floats) : "wa"(__builtin_convertvector(halves, __vector unsigned int)));
+    asm("xvcvhpsp %x0, %x1" : "=wa"(floats) : "wa"(Lanes<MmaNarrow>::zero_extended(halves)));
     return floats;
   }
 };

@@ -8,14 +8,16 @@ namespace {
 struct VsxNarrow : VsxVectors, PiecewiseMasks<VsxNarrow> {
   static constexpr const char* name = "vsx";
   using Word = __vector unsigned int;
+  using Int = __vector int;
 
   [[gnu::always_inline]] static Word dot16(Word sums, Word w, Word x) {
-    asm("vmsumshm %0, %1, %2, %0" : "+v"(sums) : "v"(x), "v"(w));
-    return sums;
+    using Shorts = __vector short;
+    return reinterpret_cast<Word>(
+        vec_msum(reinterpret_cast<Shorts>(x), reinterpret_cast<Shorts>(w), reinterpret_cast<Int>(sums)));
   }
   [[gnu::always_inline]] static Word dot8(Word sums, Word w, Word x) {
-    asm("vmsummbm %0, %1, %2, %0" : "+v"(sums) : "v"(x), "v"(w));
-    return sums;
+    return reinterpret_cast<Word>(vec_msum(reinterpret_cast<__vector signed char>(x),
+                                           reinterpret_cast<__vector unsigned char>(w), reinterpret_cast<Int>(sums)));
   }
 };
 
