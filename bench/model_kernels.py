@@ -6,7 +6,8 @@ The loops are taken from the compiled objects of cross builds:
     bench/model_kernels.py build/ppc64le build/aarch64
 
 A loop passes if it neither spills nor moves an accumulator, and if it sustains 90% of the rate that the same model
-gives to its multiply-adds alone. docs/kernels.md has the figures.
+gives to its multiply-adds alone. That of a narrow type, which also unpacks, is only reported.
+docs/kernels.md has the figures.
 """
 
 import argparse
@@ -17,9 +18,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-LEAST_SHARE = 0.9
 ITERATIONS = 50
 TYPES = {"float, 1": "float32", "double, 1": "float64", "float, 2": "complex64", "double, 2": "complex128"}
+# By their numbers in src/core/type.hpp: of the weights, then of X.
+TYPES |= {"0, 0": "float32 layers", "4, 4": "float16", "5, 5": "bfloat16", "7, 7": "int16", "9, 8": "int8"}
+TYPES |= {"9, 7": "int8", "11, 8": "int4 by int8", "11, 10": "int4"}
 
 
 @dataclass(frozen=True)
@@ -30,15 +33,24 @@ class Target:
     function: str  # matches the fastest tile's name; its group is a key of TYPES, or the start of one
     multiply_add: str
     spill: str
+    least_share: float = 0.9
+    most_spills: int = 0
 
 
 VECTOR_TILE = r"multiply_tiles<.*, (\w+, \d), 16>, 4, \d, false, false>"
 ENGINE_RUN = r"sum_whole_run<(\w+)>"
 POWER_SPILL = r"^(p?st|xxm[ft]acc|xxsetaccz)|\(1\)"
+ARM_SPILL = r"^st|\bsp\b"
+DOT_TILE = r"DotTiles<.*, (\d+, \d+), false>::run<6>"
 TARGETS = (
     Target("mma.cpp", "powerpc64le", ("pwr10",), ENGINE_RUN, "gerpp", POWER_SPILL),
     Target("vsx.cpp", "powerpc64le", ("pwr9",), ENGINE_RUN, "xvmadd", POWER_SPILL),
-    Target("neon.cpp", "aarch64", ("neoverse-n1", "neoverse-v1", "neoverse-v2"), VECTOR_TILE, "fmla", r"^st|\bsp\b"),
+    Target("neon.cpp", "aarch64", ("neoverse-n1", "neoverse-v1", "neoverse-v2"), VECTOR_TILE, "fmla", ARM_SPILL),
+    Target("mma_narrow.cpp", "powerpc64le", ("pwr10",), r"Ger<(\d+, \d+)>::sum", "ger", POWER_SPILL, 0),
+    Target("vsx_narrow.cpp", "powerpc64le", ("pwr9",), DOT_TILE, "vmsum", POWER_SPILL, 0, most_spills=1),
+    Target("neon_narrow.cpp", "aarch64", ("neoverse-n1",), DOT_TILE, "smlal", r"\bsp\b", 0),
+    Target("neon_dotprod.cpp", "aarch64", ("neoverse-n1",), DOT_TILE, "sdot", ARM_SPILL, 0),
+    Target("neon_i8mm.cpp", "aarch64", ("neoverse-v1",), r"Usmmla<(\d+)>::sum", "usmmla", ARM_SPILL, 0),
 )
 
 Listing = list[tuple[int, str]]
@@ -101,7 +113,7 @@ def cycles(mca: str, target: Target, core: str, loop: list[str]) -> float:
 def model(target: Target, path: Path, llvm: str, show: bool) -> bool:
     widest: dict[str, list[str]] = {}
     for name, listing in functions(f"llvm-objdump{llvm}", path):
-        if match := re.search(target.function, name):
+        if match := re.search(target.function, name.replace("(tilemul::internal::Type)", "")):
             element = next(value for key, value in TYPES.items() if key.startswith(match[1]))
             widest[element] = max(widest.get(element, []), inner_loop(listing, target.multiply_add), key=len)
     if not widest:
@@ -118,7 +130,7 @@ def model(target: Target, path: Path, llvm: str, show: bool) -> bool:
         for core in target.cores:
             taken = cycles(f"llvm-mca{llvm}", target, core, loop)
             share = simulate(f"llvm-mca{llvm}", target, core, arithmetic, 1, "Block RThroughput") / taken
-            verdicts.append(spills == 0 and share >= LEAST_SHARE)
+            verdicts.append(spills <= target.most_spills and share >= target.least_share)
             row = (
                 Path(target.source).stem,
                 element,

@@ -94,10 +94,14 @@ bool multiplies_alike(PieceFunction function, const Piece& piece, Index most_row
 /// Stores the values as X, less half of their range, in the form that a kernel reads.
 void encode_x(const WordKernel& kernel, int value_bits, Index depth) {
   const int bits = traits(kernel.x).bits;
-  for (Index i = 0; i < rows; ++i)
-    memory.groups[i][0].negated_sum =
-        -portable.encode_row(bits, bits > traits(kernel.w).bits, as_bytes(memory.values[i]), depth,
-                             -(1 << (value_bits - 1)), as_bytes(memory.x[i]));
+  const std::int32_t offset = -(1 << (value_bits - 1));
+  for (Index i = 0; i < rows; ++i) {
+    portable.encode_row(bits, bits > traits(kernel.w).bits, as_bytes(memory.values[i]), depth, offset,
+                        as_bytes(memory.x[i]));
+    std::ranges::fill(memory.groups[i], RowGroup{0.75F, 0});
+    for (Index p = 0; p < depth; ++p)
+      memory.groups[i][p / least_group].negated_sum -= static_cast<std::int32_t>(memory.values[i][p]) + offset;
+  }
 }
 
 bool matches_on_integers(const WordKernel& kernel) {
@@ -110,11 +114,11 @@ bool matches_on_integers(const WordKernel& kernel) {
   for (const auto function : {&WordKernel::multiply, &WordKernel::multiply_groups}) {
     if (kernel.*function == nullptr) continue;
     encode_x(reference, bits, depth);
-    for (auto& row : memory.groups) std::ranges::fill(row, RowGroup{0.75F, row[0].negated_sum});
     multiply(reference.*function, piece, rows, 0);
     if (function == &WordKernel::multiply)
       for (Index i = 0; i < rows; ++i)
-        for (std::uint32_t& sum : memory.sums[0][i]) sum += 2 * kernel.w_centre * memory.groups[i][0].negated_sum;
+        for (const RowGroup& group : memory.groups[i])
+          for (std::uint32_t& sum : memory.sums[0][i]) sum += 2 * kernel.w_centre * group.negated_sum;
     encode_x(kernel, bits, depth);
     if (!multiplies_alike(kernel.*function, piece)) return false;
   }

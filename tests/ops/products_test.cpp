@@ -76,7 +76,7 @@ TEST(IntegerProducts, NeverSaturate) {
   // Long enough to wrap in a kernel's own sums, whichever operand it takes as the unsigned one.
   constexpr Index k = 70'000;
   for (const bool swapped : {false, true}) {
-    const Index size = swapped ? 1 : 8;
+    const Index size = swapped ? 1 : 5;
     const Table c = gemm(1, constant(swapped ? TILEMUL_UINT8 : TILEMUL_INT8, size, k, swapped ? 255 : -128),
                          constant(swapped ? TILEMUL_INT8 : TILEMUL_UINT8, k, size, swapped ? -128 : 255), 0,
                          Array(TILEMUL_INT32, Table{size, size}));

@@ -21,7 +21,9 @@ struct DotTiles {
   /// 16 products of 4 bits by 8 fit an int16, so a word's two halves can take 32 values of k before they are added.
   static constexpr bool short_sums = x_type == Type::int8 && !requires(Word word) { Isa::dot8(word, word, word); };
   static_assert(!short_sums || w_type == Type::uint4);
-  static constexpr int most_rows = short_sums && Isa::registers < 32 ? 4 : most_tile_rows;
+  /// With AVX-512, GCC spills a tall tile that also unpacks or scales.
+  static constexpr bool crowded = (short_sums && Isa::registers < 32) || (L::per_line == 1 && (scaled || parts == 2));
+  static constexpr int most_rows = crowded ? 4 : most_tile_rows;
 
   [[gnu::always_inline]] static Word part_of(Word word, int part) {
     if constexpr (parts == 1) return word;

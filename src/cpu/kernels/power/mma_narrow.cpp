@@ -22,6 +22,13 @@ struct MmaNarrow : VsxVectors, PiecewiseMasks<MmaNarrow> {
 };
 using L = Lanes<MmaNarrow>;
 
+/// A pair is taken apart at each use, or GCC would copy its halves to other registers.
+[[gnu::always_inline]] inline Bits half_of(__vector_pair& pair, int which) {
+  Bits halves[2];
+  __builtin_vsx_disassemble_pair(halves, &pair);
+  return halves[which];
+}
+
 template <Type w_type, Type x_type = w_type>
 struct Ger {
   using Unit = std::uint32_t;
@@ -50,9 +57,10 @@ struct Ger {
 #pragma GCC unroll 2
     for (; lines > 0; --lines, line += line_bytes, units += parts * 2 * L::bytes)
       repeat<parts>([&](auto part) {
-        Bits outputs[4];
-        repeat<4>([&](auto v) { outputs[v] = operand(L::get<Bits>(line + v * L::bytes), part); });
-        repeat<8>([&](auto i) { add(&sums[i], L::get<Bits>(units + (2 * part + i / 4) * L::bytes), outputs[i % 4]); });
+        const auto* pairs = reinterpret_cast<const __vector_pair*>(line);
+        __vector_pair outputs[2] = {pairs[0], pairs[1]}, rows = reinterpret_cast<const __vector_pair*>(units)[part];
+        repeat<8>(
+            [&](auto i) { add(&sums[i], half_of(rows, i / 4), operand(half_of(outputs[i % 4 / 2], i % 2), part)); });
       });
     repeat<8>([&](auto i) {
       L::Word four[4];
