@@ -163,8 +163,8 @@ int run(const RunOptions& options) {
   prepare_environment(options);
   if (!options.report && options.report_file.empty()) return become(options.program);
 
-  // Every rank has a report of its own, and only the first prints it.
-  const char* rank = launched_rank();
+  // With --mpi, every rank has a file of its own, and only the first prints.
+  const char* rank = options.mpi.value_or(false) ? launched_rank() : nullptr;
   const bool first = rank == nullptr || std::string_view(rank) == "0";
   const std::string report_file = first ? options.report_file : options.report_file + '.' + rank;
   if (!options.report_file.empty()) write_file(report_file, "");  // fail now, not after hours

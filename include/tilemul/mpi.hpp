@@ -131,7 +131,8 @@ void matmul(const Operand<Scalar<T>>& a, const Operand<Scalar<T>>& b, Matrix<T>&
 /// The layouts of A (m x k), B (k x n) and C for which the product is cheapest.
 template <Element T>
 std::array<Layout, 3> best_layouts(MPI_Comm comm, Index m, Index n, Index k, const Options& options = {}) {
-  const tilemul_mpi_options raw{sizeof(raw), options.memory_bytes, nullptr};
+  const tilemul_options local = tilemul::detail::raw(options.local);
+  const tilemul_mpi_options raw{sizeof(raw), options.memory_bytes, &local};
   std::array<Layout, 3> layouts{};
   detail::check(tilemul_mpi_best_layouts(comm, type_of<T>, m, n, k, &raw, layouts.data()));
   return layouts;

@@ -76,12 +76,13 @@ class Call {
                     memory_bytes);
     verdict.share(position_, "", "memory_bytes", memory_bytes);
     product.memory_bytes = memory_bytes;
-    if (local == nullptr) return;
-    // An empty product has them checked.
-    const tilemul_matrix none = tilemul_strided(TILEMUL_FLOAT32, nullptr, 0, 0, 1, 1);
-    const float zero = 0;
-    if (const tilemul_status status = tilemul_gemm(&zero, &none, &none, &zero, &none, local); status != TILEMUL_OK)
+    // An empty product has them checked, and the devices that they or TILEMUL_DEVICE name.
+    const auto raw_type = static_cast<tilemul_type>(TILEMUL_FLOAT32 + static_cast<int>(type));
+    const tilemul_matrix none = tilemul_strided(raw_type, nullptr, 0, 0, 1, 1);
+    const double zero[2]{};
+    if (const tilemul_status status = tilemul_gemm(zero, &none, &none, zero, &none, local); status != TILEMUL_OK)
       return verdict.fail(status, tilemul_last_error());
+    if (local == nullptr) return;
     product.options = api::upgraded(local);
     product.options.size = sizeof(product.options);
   }

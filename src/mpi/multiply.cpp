@@ -1,7 +1,9 @@
 #include "mpi/multiply.hpp"
 
 #include <array>
+#include <atomic>
 #include <cinttypes>
+#include <cstdio>
 #include <optional>
 #include <utility>
 
@@ -44,8 +46,9 @@ class OuterTrace {
   std::int64_t start_ = tilemul_private_trace(nullptr, 0);
 };
 
-/// A failure is only noted: the others still need this rank's messages.
-void multiply_here(Verdict& verdict, const Problem& problem, const tilemul_options& options) {
+/// Part of C may have changed on any rank by now, so the CPU stands in for devices that fail. Any other failure is only
+/// noted: the others still need this rank's messages.
+void multiply_here(Verdict& verdict, const Problem& problem, tilemul_options options) {
   const Index element = size_of(problem.type);
   const auto matrix = [&](const View& view, Index rows, Index columns) {
     tilemul_matrix raw =
@@ -61,7 +64,14 @@ void multiply_here(Verdict& verdict, const Problem& problem, const tilemul_optio
     const std::array beta{Real(problem.beta.re), Real(problem.beta.im)};
     return tilemul_gemm(alpha.data(), &a, &b, beta.data(), &c, &options);
   };
-  const tilemul_status status = is_single(problem.type) ? call(0.0F) : call(0.0);
+  const auto attempt = [&] { return is_single(problem.type) ? call(0.0F) : call(0.0); };
+  tilemul_status status = attempt();
+  if (status != TILEMUL_OK && status != TILEMUL_HARDWARE_FAULT) {
+    static constinit std::atomic<bool> warned = false;
+    if (!warned.exchange(true)) std::fprintf(stderr, "tilemul: %s; multiplying on the CPU\n", tilemul_last_error());
+    options.device = "cpu";
+    status = attempt();
+  }
   if (status != TILEMUL_OK) verdict.fail(status, tilemul_last_error());
 }
 

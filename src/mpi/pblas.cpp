@@ -175,9 +175,17 @@ void check_and_multiply(const Team& team, const Grid& grid, const Routine& routi
   multiply(team, verdict, product, {{"", routine.name, ""}, {transa, transb}});
 }
 
+/// The upper halves of a 64-bit DTYPE_, M_ and N_ are zeros. One of them lies where a block size would, which cannot
+/// be.
+bool has_wide_integers(const Argument& argument) {
+  const int* half = argument.descriptor;
+  return (half[0] == 1 || half[0] == 2) && half[1] == 0 && half[5] == 0 && half[7] == 0;
+}
+
 /// False if the call is one for the program's own routine.
 bool take_over(const Scalapack& scalapack, const Routine& routine, const Arguments& call) {
   if (scalapack.gridinfo == nullptr || scalapack.get == nullptr || scalapack.communicator == nullptr) return false;
+  if (has_wide_integers(call.a) && has_wide_integers(call.b) && has_wide_integers(call.c)) return false;
   // Any good context leads to the other ranks, which must hear of a bad one.
   Grid grid;
   for (const Argument* argument : {&call.a, &call.b, &call.c})

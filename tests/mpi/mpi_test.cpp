@@ -112,7 +112,7 @@ struct Case {
     views = {operand(0, m, k, alpha != T(0)), operand(1, k, n, alpha != T(0)), operand(2, m, n, beta != T(0))};
   }
 
-  void multiply_serially() const { gemm(alpha, views[0], views[1], beta, views[2], {.threads = 1}); }
+  void multiply_serially() const { gemm(alpha, views[0], views[1], beta, views[2], {.threads = 1, .device = "cpu"}); }
 
   Index m = 0, n = 0, k = 0;
   T alpha = -0.75, beta = 0.5;
@@ -300,6 +300,13 @@ TEST(OpenCl, OnEachOfTwoRanksGivesTheBitsOfTheSerialProduct) {
   EXPECT_EQ(on_device({40, 30, 5000}, {{{1, 2, 40, 512}, {2, 1, 512, 30}, {1, 2, 7, 7}}}), 2);
 }
 
+TEST(OpenCl, ARankWhoseDeviceFailsFinishesOnItsCpu) {
+  tilemul_set_device_budget("opencl:0", rank_in() == 1 ? 1 : 0);
+  const mpi::Layout layout{1, 2, 7, 7};
+  check_native(MPI_COMM_WORLD, Case<double>(200, 190, 300), {layout, layout, layout}, {0, {.device = "opencl:0"}}, 0);
+  tilemul_set_device_budget("opencl:0", 0);
+}
+
 TEST(Native, LeavesTheProgramsMessagesAlone) {
   int got = 0;
   MPI_Request request = MPI_REQUEST_NULL;
@@ -403,6 +410,16 @@ TEST(Errors, OfPdgemmReachTheProgramsHandlerOnEveryRank) {
          "DESCA(CTXT_) is -1, but must be the context of the other operands");
   expect([](Call& call) { call.a[5] = 3; }, -1006, "DESCA(NB_) is 2 on one rank, but 3 on another");
   expect([](Call& call) { call.a[8] = 19; }, -1011, "DESCA(LLD_) is 19, but must be at least 20 (on rank 1)");
+}
+
+// TILEMUL_DEVICE names none on rank 1.
+TEST(UnknownDevice, IsAnErrorOnEveryRankBeforeCChanges) {
+  mpi::Matrix<double> a(MPI_COMM_WORLD, 200, 200), c(MPI_COMM_WORLD, 200, 200);
+  fill_local(c, 1);
+  const double two = 2;
+  EXPECT_EQ(tilemul_mpi_gemm(MPI_COMM_WORLD, &two, &a.raw(), &a.raw(), &two, &c.raw(), nullptr),
+            TILEMUL_INVALID_ARGUMENT);
+  EXPECT_TRUE(all_local(c, 1));
 }
 
 TEST(Errors, OfMpiComeBackAsAStatus) {

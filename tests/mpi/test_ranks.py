@@ -24,6 +24,13 @@ def test_program(mpirun, build, tmp_path, ranks, tests):
     assert len(re.findall(r"PASSED  \] [1-9]", done.stdout)) == ranks
 
 
+def test_an_unknown_device_on_one_rank_stops_the_api_but_not_pdgemm(mpirun, build):
+    program = [build / "tests" / "mpi" / "mpi_tests", "--gtest_color=no", "--gtest_filter=Pblas.*:UnknownDevice.*"]
+    done = mpirun(1, *program, ":", "-n", 1, "env", "TILEMUL_DEVICE=abacus", *program)
+    assert done.stdout.count("PASSED  ] 2") == 2
+    assert len(re.findall(r"no device 'abacus'.*; multiplying on the CPU", done.stderr)) == 1
+
+
 def test_exports_only_its_own_names_and_brings_no_cxx_library(build, shell):
     library = build / "lib" / "libtilemul_mpi.so"
     exported = {line.split()[-1] for line in shell("nm", "-D", "--defined-only", library).stdout.splitlines()}

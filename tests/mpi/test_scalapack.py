@@ -16,7 +16,7 @@ def counted(mpirun, cli, tmp_path):
     """Runs a tester on four ranks. Returns its output, and each rank's calls of a routine."""
 
     def counted(tester, routine):
-        output = mpirun(4, cli.path, "run", "--report-json", "calls", "--", tester, cwd=tmp_path).stdout
+        output = mpirun(4, cli.path, "run", "--mpi", "--report-json", "calls", "--", tester, cwd=tmp_path).stdout
         reports = [json.loads((tmp_path / name).read_text()) for name in ("calls", "calls.1", "calls.2", "calls.3")]
         calls = [{row["routine"]: row["calls"] for row in report["routines"]} for report in reports]
         assert not any("gemm" in of_rank for of_rank in calls), "the local products were counted as well"
@@ -64,3 +64,35 @@ def test_the_lu_tester_passes(testers, counted, tmp_path, letter):
 def test_run_preloads_the_library_under_its_own_launcher(cli, launcher, flags, preloaded):
     done = cli("run", *flags, "--", "printenv", "LD_PRELOAD", env={launcher: "0"})
     assert ("libtilemul_mpi.so" in done.stdout) == preloaded
+
+
+def test_without_the_flag_any_rank_reports_where_it_is_told(cli, tmp_path):
+    done = cli("run", "--report", "--report-json", tmp_path / "calls", "--", "true", env={"OMPI_COMM_WORLD_RANK": "3"})
+    assert done.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["calls"]
+
+
+WIDE_SCALAPACK = """
+#include <stdio.h>
+#include <stdlib.h>
+void Cblacs_gridinfo() { abort(); }
+void Cblacs_get() { abort(); }
+void Cblacs2sys_handle() { abort(); }
+void pdgemm_(char* transa, char* transb, long* m) { printf("%ld rows", *m); }
+"""
+WIDE_PROGRAM = """
+void pdgemm_(char*, ...);
+int main() {
+  long one = 1, desc[] = {1, 0, 1, 1, 64, 64, 0, 0, 1};
+  double x = 1, c = 0;
+  pdgemm_("N", "N", &one, &one, &one, &x, &x, &one, &one, desc, &x, &one, &one, desc, &x, &c, &one, &one, desc);
+}
+"""
+
+
+def test_a_scalapack_with_64_bit_integers_keeps_its_calls(cli, shell, tmp_path):
+    (tmp_path / "wide.c").write_text(WIDE_SCALAPACK)
+    (tmp_path / "main.c").write_text(WIDE_PROGRAM)
+    shell("cc", "-shared", "-fPIC", "wide.c", "-o", "libwide.so", cwd=tmp_path)
+    shell("cc", "main.c", tmp_path / "libwide.so", "-o", "main", cwd=tmp_path)
+    assert cli("run", "--mpi", "--", tmp_path / "main").stdout == "1 rows"
