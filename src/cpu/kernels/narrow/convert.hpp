@@ -80,7 +80,12 @@ struct Convert {
     for (; rows > 0; --rows, from += from_row, to += to_row) {
       if (count >= L::lanes) [[likely]] {
         const Index last = count - L::lanes;
-        for (Index i = 0; i < last; i += L::lanes) step(from + i * from_size, to + i * to_size);
+        Index i = 0;
+        if constexpr (from_size == to_size)
+          for (; i + 3 * L::lanes < last; i += 4 * L::lanes)
+#pragma GCC unroll 4
+            for (int v = 0; v < 4; ++v) step(from + (i + v * L::lanes) * from_size, to + (i + v * L::lanes) * to_size);
+        for (; i < last; i += L::lanes) step(from + i * from_size, to + i * to_size);
         step(from + last * from_size, to + last * to_size);
         continue;
       }
