@@ -115,6 +115,10 @@ void race_shape(int m, int n, int k) {
   if (const Index slab = (k + 256 * ranks - 1) / (256 * ranks) * 256; k >= 16 * std::max(m, n))
     ours.push_back({"native, one slab a rank",
                     native(MPI_COMM_WORLD, m, n, k, {{{1, ranks, m, slab}, {ranks, 1, slab, n}, best[2]}})});
+  // Ranks share caches, memory and a clock budget even if they exchange nothing.
+  const int part = (n + ranks - 1) / ranks;
+  ours.push_back({"no messages: the ceiling",
+                  native(MPI_COMM_SELF, m, part, k, mpi::best_layouts<double>(MPI_COMM_SELF, m, part, k))});
   Contender alone{"", [] {}};
   if (rank == 0) alone.multiply = native(MPI_COMM_SELF, m, n, k, mpi::best_layouts<double>(MPI_COMM_SELF, m, n, k));
 

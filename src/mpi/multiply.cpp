@@ -220,14 +220,22 @@ class Execution {
     }
   }
 
-  /// While panels are on their way, goes a few runs at a time, so that MPI gets to move them.
+  /// While panels are on their way, goes a few runs and a strip of C at a time, so that MPI gets to move them.
   void multiply_and_poll(const Problem& problem) {
     constexpr Index terms_between_polls = Index{1} << 24;  // under a millisecond of one core
-    const Index slice = round_up(ceil_div(terms_between_polls, problem.m * problem.n), run_length);
-    for (Range runs; runs.end < problem.k;) {
+    constexpr Index strip = 512;                           // wide enough to repay packing a panel again
+    const auto next = [&](Range done, Index size, Index step) {
       const bool has_a = a_.transfer.done(), has_b = b_.transfer.done();
-      runs = {runs.end, has_a && has_b ? problem.k : std::min(problem.k, runs.end + slice)};
-      multiply_here(verdict_, problem.runs(runs), product_.options);
+      return Range{done.end, has_a && has_b ? size : std::min(size, done.end + step)};
+    };
+    const Problem wide = problem.m > problem.n ? problem.transposed() : problem;
+    const Index depth = round_up(ceil_div(terms_between_polls, wide.m * wide.n), run_length);
+    for (Range runs; runs.end < wide.k;) {
+      runs = next(runs, wide.k, depth);
+      for (Range columns; columns.end < wide.n;) {
+        columns = next(columns, wide.n, strip);
+        multiply_here(verdict_, wide.runs(runs).block({0, wide.m}, columns), product_.options);
+      }
     }
   }
 

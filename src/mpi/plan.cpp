@@ -252,13 +252,11 @@ Job with_best_layouts(Job job) {
     job.a = a, job.b = b, job.c = c;
     if (const double cost = choose(job, least).cost; cost < least || std::isinf(least)) least = cost, best = job;
   };
-  const auto grid_of_c = [&](int rows) {
-    const int columns = job.ranks / rows;
-    return on_grid(rows, columns, ceil_div(job.m, rows), ceil_div(job.n, columns));
-  };
-  // All three on one grid. Short blocks of k spread the sending of each panel over many ranks.
-  for (const int rows : grid_sides(job.ranks)) {
-    const Layout c = grid_of_c(rows);
+  // All three on one grid. Short blocks of k spread the sending of each panel over many ranks. Of equal
+  // grids the tallest wins, where row-major matrices send whole rows of B.
+  for (const int columns : grid_sides(job.ranks)) {
+    const int rows = job.ranks / columns;
+    const Layout c = on_grid(rows, columns, ceil_div(job.m, rows), ceil_div(job.n, columns));
     const auto depth = [&](const Dimension& ranks) {
       return Axis{ranks, std::min<Index>(64, ceil_div(job.k, ranks.parts))};
     };

@@ -172,12 +172,19 @@ void Transfer::start(End& from, End& to, const std::function<bool(int)>& wanted)
     }
 }
 
+// Short pieces of columns that lie far apart end before the hardware's prefetcher finds them.
 void Transfer::copy(const Arrival& what, const View& to, Position position) const {
+  constexpr Index columns_ahead = 4, short_bytes = 1024, line_bytes = 64;
   for (const Piece& columns : what.columns->pieces)
     for (Index j = 0; j < columns.size; ++j)
-      for (const Piece& rows : what.rows->pieces)
-        copy_column(what.from.at(rows.*what.position, columns.*what.position + j), what.from.row_stride,
-                    to.at(rows.*position, columns.*position + j), to.row_stride, rows.size, element_);
+      for (const Piece& rows : what.rows->pieces) {
+        const Byte* from = what.from.at(rows.*what.position, columns.*what.position + j);
+        if (j + columns_ahead < columns.size && what.from.row_stride == element_)
+          for (Index byte = 0; byte < std::min(rows.size * element_, short_bytes); byte += line_bytes)
+            __builtin_prefetch(from + columns_ahead * what.from.column_stride + byte);
+        copy_column(from, what.from.row_stride, to.at(rows.*position, columns.*position + j), to.row_stride, rows.size,
+                    element_);
+      }
 }
 
 }  // namespace tilemul::internal::mpi

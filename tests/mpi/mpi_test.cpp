@@ -449,6 +449,14 @@ TEST(TwoRanks, StayWithinAQuarterOfTheirSharePlus64MiB) {
   EXPECT_TRUE(all_local(c, 2.0 * k + 3));
 }
 
+TEST(TwoRanks, MultiplyInStripsWhileTheNextPanelsTravel) {
+  const mpi::Layout layout{2, 1, 64, 64};
+  const auto [job, plan] =
+      check_native(MPI_COMM_WORLD, Case<float>(1100, 300, 3000), {{layout, layout, layout}}, {}, 0).value();
+  EXPECT_GT(plan.rounds(job), 1);
+  EXPECT_GT(plan.pass_rows, 512);
+}
+
 TEST(TwoRanks, AgreeThatOneHasNoMemory) {
   mpi::Matrix<double> a(MPI_COMM_WORLD, 20'000, 2000), c(MPI_COMM_WORLD, 20'000, 20'000);
   rlimit usual{};
