@@ -1,6 +1,7 @@
 // The C++ wrappers, and what the C API refuses.
 #include <gtest/gtest.h>
 
+#include <cstring>
 #include <limits>
 #include <thread>
 
