@@ -82,7 +82,7 @@ tilemul_status tilemul_buffer_view(tilemul_buffer* handle, tilemul_matrix* view)
   Checker check("buffer_view");
   const Buffer* const buffer = usable(check, handle);
   if (buffer == nullptr || !check.sized("view", view)) return TILEMUL_INVALID_ARGUMENT;
-  *view = tilemul_strided(device::public_type(buffer->type), nullptr, buffer->rows, buffer->columns,
+  *view = tilemul_strided(public_type(buffer->type), nullptr, buffer->rows, buffer->columns,
                           buffer->pitch / buffer->element, 1);
   view->buffer = handle;
   return TILEMUL_OK;

@@ -111,8 +111,8 @@ Operand Checker::output(const char* name, const tilemul_matrix* matrix) {
 
 Operand Checker::of_type(Type type, const char* name, const tilemul_matrix* matrix, bool written) {
   if (!sized(name, matrix, first_matrix_size) ||
-      !require(matrix->type == static_cast<int>(type) + TILEMUL_FLOAT32, "the type of %s is %s, but must be %s", name,
-               name_of(matrix->type), traits(type).name))
+      !require(matrix->type == public_type(type), "the type of %s is %s, but must be %s", name, name_of(matrix->type),
+               traits(type).name))
     return {};
   type_ = type;
   if (!written) return operand(name, matrix);
@@ -124,7 +124,7 @@ Operand Checker::of_type(Type type, const char* name, const tilemul_matrix* matr
 
 Operand Checker::input(const char* name, const tilemul_matrix* matrix) {
   if (!sized(name, matrix, first_matrix_size)) return {};
-  if (matrix->type != static_cast<int>(type_) + TILEMUL_FLOAT32)
+  if (matrix->type != public_type(type_))
     require(false, "the type of %s is %s, but the output's is %s", name, name_of(matrix->type), traits(type_).name);
   return operand(name, matrix);
 }

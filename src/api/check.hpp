@@ -6,6 +6,7 @@
 #include <span>
 
 #include "core/problem.hpp"
+#include "core/public_type.hpp"
 #include "device/route.hpp"
 #include "tilemul/tilemul.h"
 
@@ -25,11 +26,6 @@ Struct upgraded(const Struct* given) {
   if (given != nullptr) std::memcpy(&whole, given, std::min<std::size_t>(given->size, sizeof(whole)));
   return whole;
 }
-
-/// Of a known tilemul_type.
-constexpr Type type_from(int type) { return static_cast<Type>(type - TILEMUL_FLOAT32); }
-constexpr bool is_known(int type) { return type >= TILEMUL_FLOAT32 && type < TILEMUL_FLOAT32 + all_type_count; }
-constexpr const char* name_of(int type) { return is_known(type) ? traits(type_from(type)).name : "unknown"; }
 
 /// One direction in which a matrix extends.
 struct Axis {

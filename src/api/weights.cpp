@@ -24,7 +24,7 @@ constexpr Types formats{"float32, float16, bfloat16, int8, uint8, int4 or uint4"
 void read_packing(Checker& check, const tilemul_packing* packing, Unpacked& given, Weights& weights) {
   if (packing != nullptr && !check.sized("packing", packing)) return;
   const tilemul_packing how = upgraded(packing);
-  const int type = how.type != 0 ? how.type : TILEMUL_FLOAT32 + static_cast<int>(given.w.type);
+  const int type = how.type != 0 ? how.type : public_type(given.w.type);
   if (!formats.require(check, "packed weights", type)) return;
   weights.type = type_from(type);
   const TypeTraits& stored = traits(weights.type);
@@ -125,15 +125,9 @@ tilemul_status tilemul_weights_describe(const tilemul_weights* weights, tilemul_
   Checker check("weights_describe");
   check.sized("info", info);
   if (!check.require(weights != nullptr, "weights is null") || weights == nullptr) return TILEMUL_INVALID_ARGUMENT;
-  *info = {sizeof(*info),
-           TILEMUL_FLOAT32 + static_cast<int>(weights->type),
-           weights->items * weights->outputs,
-           weights->depth,
-           weights->group_size,
-           weights->filter_rows,
-           weights->filter_columns,
-           weights->filter_groups(),
-           weights->bytes};
+  *info = {sizeof(*info),           public_type(weights->type), weights->items * weights->outputs,
+           weights->depth,          weights->group_size,        weights->filter_rows,
+           weights->filter_columns, weights->filter_groups(),   weights->bytes};
   return TILEMUL_OK;
 }
 

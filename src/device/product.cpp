@@ -154,7 +154,7 @@ bool multiply_on_cpu(const Product& product, const Box& box, Error& error) {
 tilemul_plugin_status reference(const tilemul_plugin_product* given) {
   const auto operand = [](const tilemul_plugin_matrix& matrix, bool needed) {
     if (matrix.memory == nullptr && !needed) return Operand{};
-    Operand made{static_cast<Type>(matrix.type - TILEMUL_FLOAT32)};
+    Operand made{type_from(matrix.type)};
     const Index element = made.element();
     made.view = {matrix.memory != nullptr ? as_bytes(matrix.memory) + matrix.offset : nullptr,
                  matrix.row_stride * element, matrix.column_stride * element, matrix.conjugate != 0};

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "core/problem.hpp"
+#include "core/public_type.hpp"
 #include "device/error.hpp"
 #include "device/plugin.h"
 #include "ops/layer.hpp"
@@ -11,10 +12,6 @@
 namespace tilemul::internal::device {
 
 class Buffer;
-
-constexpr tilemul_type public_type(Type type) {
-  return static_cast<tilemul_type>(static_cast<int>(type) + TILEMUL_FLOAT32);
-}
 
 /// Part of a batch of matrices.
 struct Box {

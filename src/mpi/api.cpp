@@ -19,7 +19,7 @@ class Call {
     verdict.share(2, "", "the type", raw);
     if (verdict.require(raw >= TILEMUL_FLOAT32 && raw <= TILEMUL_COMPLEX128, 2,
                         "the type is %d, which is not float32, float64, complex64 or complex128", raw))
-      type = api::type_from(raw);
+      type = type_from(raw);
   }
 
   /// The first decides the type.
@@ -77,7 +77,7 @@ class Call {
     verdict.share(position_, "", "memory_bytes", memory_bytes);
     product.memory_bytes = memory_bytes;
     // An empty product has them checked, and the devices that they or TILEMUL_DEVICE name.
-    const auto raw_type = static_cast<tilemul_type>(TILEMUL_FLOAT32 + static_cast<int>(type));
+    const auto raw_type = public_type(type);
     const tilemul_matrix none = tilemul_strided(raw_type, nullptr, 0, 0, 1, 1);
     const double zero[2]{};
     if (const tilemul_status status = tilemul_gemm(zero, &none, &none, zero, &none, local); status != TILEMUL_OK)
@@ -131,7 +131,7 @@ class Call {
     return team_of(comm);
   }
 
-  bool has_type(int raw) const { return raw == TILEMUL_FLOAT32 + static_cast<int>(type); }
+  bool has_type(int raw) const { return raw == public_type(type); }
 
   template <class Struct>
   bool sized(const char* name, const Struct* value, std::size_t least) {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/problem.hpp"
+#include "core/public_type.hpp"
 #include "mpi/plan.hpp"
 #include "runtime/scratch.hpp"
 
@@ -51,9 +52,8 @@ class OuterTrace {
 void multiply_here(Verdict& verdict, const Problem& problem, tilemul_options options) {
   const Index element = size_of(problem.type);
   const auto matrix = [&](const View& view, Index rows, Index columns) {
-    tilemul_matrix raw =
-        tilemul_strided(static_cast<tilemul_type>(TILEMUL_FLOAT32 + static_cast<int>(problem.type)), view.data, rows,
-                        columns, view.row_stride / element, view.column_stride / element);
+    tilemul_matrix raw = tilemul_strided(public_type(problem.type), view.data, rows, columns, view.row_stride / element,
+                                         view.column_stride / element);
     raw.conjugate = view.conjugate ? 1 : 0;
     return raw;
   };

@@ -12,6 +12,7 @@
 #include <mutex>
 #include <stdexcept>
 
+#include "core/public_type.hpp"
 #include "device/plugin.h"
 #include "opencl/parameters.hpp"
 #include "tilemul/tilemul.h"
@@ -21,8 +22,6 @@ namespace tilemul::internal::opencl {
 struct Unsupported : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
-
-constexpr Type float_type(tilemul_type type) { return static_cast<Type>(type - TILEMUL_FLOAT32); }
 
 /// Commands that may not have completed. A driver reports the failure of a command only through that command's event.
 class Work {

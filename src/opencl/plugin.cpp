@@ -158,7 +158,7 @@ Status gemm(void* handle, const tilemul_plugin_product* product) {
     if (product->a.type != type || product->b.type != type) throw Unsupported("it has no kernel for mixed types");
     if (product->bias.memory != nullptr || product->residual.memory != nullptr || product->activation != 0)
       throw Unsupported("its kernels have no bias, activation or residual");
-    stream.device.kernel(float_type(type))->multiply(stream, *product);
+    stream.device.kernel(type_from(type))->multiply(stream, *product);
   });
 }
 

@@ -16,7 +16,7 @@ double now() { return std::chrono::duration<double>(std::chrono::steady_clock::n
 class Trial {
  public:
   Trial(Device& device, tilemul_type type, Index m, Index n, Index k) : stream_(device) {
-    const Type element = float_type(type);
+    const Type element = type_from(type);
     operands_.resize(std::max(m, n) * k * size_of(element));
     output_bytes_ = m * n * size_of(element);
     is_single(element) ? fill<float>() : fill<double>();
@@ -69,7 +69,7 @@ class Trial {
 Index trial_size(Device& device, tilemul_type type, Kernel& kernel) {
   const Index most_bytes = std::min(device.description().largest_allocation, device.description().memory_bytes / 8);
   Index size = 128;
-  for (; size < 4096 && 4 * size * size * size_of(float_type(type)) <= most_bytes; size *= 2) {
+  for (; size < 4096 && 4 * size * size * size_of(type_from(type)) <= most_bytes; size *= 2) {
     Trial trial(device, type, size, size, size);
     if (std::min(trial.seconds(kernel), trial.seconds(kernel)) > 0.01) break;
   }
@@ -87,7 +87,7 @@ std::string line(double gflops, const Kernel& kernel) {
 void tune(Device& device, tilemul_type type, double seconds, const tilemul_plugin_host& host,
           const std::function<void(const std::string&)>& report) {
   const double deadline = now() + seconds;
-  const Type element = float_type(type);
+  const Type element = type_from(type);
   std::shared_ptr<Kernel> best = device.kernel(element);
   Trial ragged(device, type, 301, 133, 275);
   if (!ragged.has_right_bits(*best, host)) throw Unsupported("its bits differ from the CPU's");
