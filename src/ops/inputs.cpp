@@ -14,8 +14,9 @@ constexpr Index padded_depth = 128;  // a whole line of any X, and 16 words of a
 template <class Visit>
 void for_each_run(const Layer& layer, const LayerBlock& block, Range depth, std::int32_t padding, const Visit& visit) {
   constexpr Index height = 8;
-  alignas(line_bytes) Byte stage[height * run_length * value_bytes];
-  const Values values{stage, run_length * value_bytes};
+  // No more than the block needs: without scratch memory, the stack holds the workspace too.
+  const Index bytes = std::min(height, block.rows.size()) * run_length * value_bytes;
+  const Values values{static_cast<Byte*>(__builtin_alloca_with_align(bytes, 8 * line_bytes)), run_length * value_bytes};
   for (const Range rows : split(block.rows, height))
     for (const Range run : split(depth, run_length)) {
       gather(layer, block.item, rows, run, values);

@@ -143,8 +143,11 @@ struct Part {
 
   /// The smallest blocks, for when there is no scratch memory.
   [[gnu::noinline]] void multiply_on_stack() const {
-    alignas(line_bytes) Byte memory[run_bytes + 16 * (x_row_bytes + 2 * line_bytes)];
-    multiply({std::max<Index>(method.row_unit(), most_decoding_rows), 1, sliver_outputs, 1}, memory);
+    // An engine's padded rows take 13 KiB more, so it leaves less to the staging of X.
+    const Blocks blocks = {method.row_unit() > 1 ? 1 : most_decoding_rows, 1, sliver_outputs, 1};
+    Workspace measured{};
+    const Index bytes = lay_out(layer, method, blocks, nullptr, measured);
+    multiply(blocks, static_cast<Byte*>(__builtin_alloca_with_align(bytes, 8 * line_bytes)));
   }
 };
 
