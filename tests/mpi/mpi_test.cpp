@@ -65,7 +65,7 @@ Matrix<T> random_matrix(Random& random, Index rows, Index columns) {
   using Real = decltype(std::real(T()));
   Matrix<T> matrix(rows, columns);
   Real* parts = reinterpret_cast<Real*>(matrix.data());
-  for (Index i = 0; i < rows * columns * Index{sizeof(T) / sizeof(Real)}; ++i) parts[i] = Real(random.real());
+  for (Index i = 0; i < rows * columns * (std::is_same_v<T, Real> ? 1 : 2); ++i) parts[i] = Real(random.real());
   return matrix;
 }
 
