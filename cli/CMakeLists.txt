@@ -14,7 +14,7 @@ endfunction()
 add_library(tilemul_run OBJECT info.cpp library.cpp report.cpp run.cpp)
 target_include_directories(tilemul_run PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(tilemul_run PRIVATE TILEMUL_MULTIARCH="${CMAKE_LIBRARY_ARCHITECTURE}"
-  TILEMUL_LAUNCHER_VARIABLE="$<IF:$<BOOL:${TILEMUL_HAS_OPEN_MPI}>,OMPI_COMM_WORLD_RANK,PMI_RANK>")
+  TILEMUL_MPIEXEC="${MPIEXEC_EXECUTABLE}")
 target_link_libraries(tilemul_run PUBLIC tilemul ${CMAKE_DL_LIBS})
 
 # Optimising what runs once would only cost build time.

@@ -68,10 +68,26 @@ const char* launched_rank() {
   return nullptr;
 }
 
-// The library brings its MPI along, which would break a program of another. So by default, the launcher must be its
-// own.
+/// Whether an ancestor is the launcher of the MPI that tilemul was built with, or its daemon on another node.
+bool under_own_launcher() {
+  std::error_code error;
+  const fs::path launcher = fs::canonical(TILEMUL_MPIEXEC, error);
+  if (error || launched_rank() == nullptr) return false;
+  for (pid_t pid = getppid(); pid > 0;) {
+    const fs::path process = "/proc/" + std::to_string(pid);
+    for (const char* name : {"orted", "prted", "hydra_pmi_proxy"})
+      if (fs::equivalent(process / "exe", launcher.parent_path() / name, error)) return true;
+    if (fs::equivalent(process / "exe", launcher, error)) return true;
+    std::ifstream status(process / "status");
+    for (std::string word; status >> word && word != "PPid:";) continue;
+    if (!(status >> pid)) break;
+  }
+  return false;
+}
+
+// The library brings its MPI along, which would break a program of another.
 void preload_mpi(std::optional<bool> wanted) {
-  if (!wanted.value_or(std::getenv(TILEMUL_LAUNCHER_VARIABLE) != nullptr)) return;
+  if (!(wanted ? *wanted : under_own_launcher())) return;
   std::string name = library_path().filename();
   const fs::path library = library_path().replace_filename(name.insert(name.find('.'), "_mpi"));
   if (fs::exists(library)) return preload(library);

@@ -17,10 +17,6 @@ if(NOT MPI_C_FOUND)
   return()
 endif()
 
-include(CheckSymbolExists)
-set(CMAKE_REQUIRED_LIBRARIES MPI::MPI_C)
-check_symbol_exists(OPEN_MPI mpi.h TILEMUL_HAS_OPEN_MPI)
-
 # MPI's C interface, for the library and for the project's programs that use it.
 add_library(tilemul_with_mpi INTERFACE)
 target_link_libraries(tilemul_with_mpi INTERFACE MPI::MPI_C)

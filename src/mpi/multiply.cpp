@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <cfenv>
 #include <cinttypes>
 #include <cstdio>
 #include <optional>
@@ -259,7 +260,11 @@ void multiply(const Team& team, Verdict& verdict, Product product, TracedCall ca
 
   std::optional<Plan> plan;
   if (verdict.ok() && job.m > 0 && job.n > 0 && job.k > 0 && !alpha.is(0)) {
+    // Every rank must find the same plan, whatever its rounding mode.
+    const int rounding = std::fegetround();
+    std::fesetround(FE_TONEAREST);
     plan = make_plan(job);
+    std::fesetround(rounding);
     verdict.require(plan.has_value(), 0, "memory_bytes is %" PRId64 ", which is too little for any plan", memory_bytes);
   }
   Arena arena(verdict, plan ? plan->buffer_elements() : 0, size_of(type));

@@ -56,13 +56,19 @@ def test_the_lu_tester_passes(testers, counted, tmp_path, letter):
     [
         ("NONE", [], False),
         ("NONE", ["--mpi"], True),
-        ("OMPI_COMM_WORLD_RANK", [], True),
-        ("OMPI_COMM_WORLD_RANK", ["--no-mpi"], False),
+        ("OMPI_COMM_WORLD_RANK", [], False),  # another installation's
         ("PMI_RANK", [], False),  # MPICH's, whose programs Open MPI would break
     ],
 )
-def test_run_preloads_the_library_under_its_own_launcher(cli, launcher, flags, preloaded):
+def test_under_another_launcher_run_preloads_the_library_only_if_asked(cli, launcher, flags, preloaded):
     done = cli("run", *flags, "--", "printenv", "LD_PRELOAD", env={launcher: "0"})
+    assert ("libtilemul_mpi.so" in done.stdout) == preloaded
+
+
+@pytest.mark.parametrize(("flags", "preloaded"), [([], True), (["--no-mpi"], False)])
+def test_run_preloads_the_library_under_its_own_launcher(build, mpirun, flags, preloaded):
+    command = [build / "bin" / "tilemul", "run", *flags, "--", "printenv", "LD_PRELOAD"]
+    done = mpirun(1, "sh", "-c", '"$@"; true', "wrapper", *command)
     assert ("libtilemul_mpi.so" in done.stdout) == preloaded
 
 
