@@ -19,6 +19,16 @@ struct Portable : PiecewiseMasks<Portable> {
     }
     return c;
   }
+
+  // Beside such an fma, a call costs nothing, and it spares the build a copy of these in every tile.
+  template <class Raw>
+  [[gnu::noinline]] static Raw load(const Byte* from, int bytes) {
+    return PiecewiseMasks::load<Raw>(from, bytes);
+  }
+  template <class Raw>
+  [[gnu::noinline]] static void store(Byte* to, Raw vector, int bytes) {
+    PiecewiseMasks::store(to, vector, bytes);
+  }
 };
 
 }  // namespace

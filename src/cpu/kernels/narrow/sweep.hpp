@@ -84,7 +84,7 @@ void sweep(const Piece& piece, std::integer_sequence<int, less_one...> /*rows*/)
   // Even heights keep enough sums in flight in the last tile too.
   const Index tiles = (piece.rows + most - 1) / most;
   const Index rows = piece.rows / tiles;
-  const Index taller = piece.rows % tiles;
+  const Index taller = most > 1 ? piece.rows % tiles : 0;
   const Index steps = tiles * ((piece.depth + Tiles::per_word - 1) / Tiles::per_word);
   const Index ahead_step = (piece.ahead_bytes + steps - 1) / steps;
   for (Index sliver = 0; sliver < piece.slivers; sliver += tile_slivers<L>(rows + (taller > 0 ? 1 : 0))) {
@@ -97,7 +97,8 @@ void sweep(const Piece& piece, std::integer_sequence<int, less_one...> /*rows*/)
 
 template <class L, class Tiles>
 void sweep(const Piece& piece) {
-  sweep<L, Tiles>(piece, std::make_integer_sequence<int, Tiles::most_rows>{});
+  // Fewer registers than this hold no second row.
+  sweep<L, Tiles>(piece, std::make_integer_sequence<int, L::Isa::registers >= 16 ? Tiles::most_rows : 1>{});
 }
 
 }  // namespace tilemul::internal
