@@ -19,6 +19,15 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 TIDY = ["clang-tidy-14", "--quiet", f"--config-file={ROOT / '.clang-tidy'}"]
 
+# The further groups that are known already. Finding a clash anew is only slower.
+FURTHER = [
+    r"src/(blas/fortran|cpu/select|ops/layer|ops/method)\.|cli/(main|multiply|selftest)\.|src/opencl/plugin",
+    r"src/runtime/machine|cli/bench/worker|tests/mpi/",
+    r"src/cpu/(narrow_select|self_check)|cli/mpi_multiply",
+    r"src/ops/(output|weights)",
+    r"tests/(api/bits|api/narrow|process/|runtime/unload|files/fuzz_text|device/buffer|opencl/opencl)",
+]
+
 # Each source, with those of its options that change what it means.
 Sources = dict[Path, list[str]]
 
@@ -42,8 +51,10 @@ def group(sources: Sources) -> list[Sources]:
     """By top folder, and by the options that cannot be merged. Kernels are long, and share little."""
     groups: dict[tuple[str, ...], Sources] = defaultdict(dict)
     for file, options in sources.items():
-        alone = file.suffix != ".cpp" or "/cpu/kernels/" in str(file)
+        name = file.relative_to(ROOT).as_posix()
+        alone = file.suffix != ".cpp" or name.startswith(("bench/", "src/cpu/kernels/"))
         key = [option for option in options if not option.startswith(("-I", "-isystem", "-D"))]
+        key += [pattern for pattern in FURTHER if re.match(pattern, name)]
         groups[(str(file) if alone else file.relative_to(ROOT).parts[0], *key)][file] = options
     return sorted(groups.values(), key=len, reverse=True)
 
@@ -69,8 +80,11 @@ def compatible(sources: Sources) -> Sources:
 def check(sources: Sources) -> bool:
     clean = True
     while sources:
-        batch = compatible(sources)
+        batch = sources
         done = tidy(batch)
+        if len(batch) > 1 and "clang-diagnostic-error" in done.stdout:
+            batch = compatible(sources)
+            done = tidy(batch)
         if done.returncode != 0:
             print(done.stdout, done.stderr, flush=True)
             clean = False
