@@ -98,7 +98,7 @@ void sweep(const Piece& piece, std::integer_sequence<int, less_one...> /*rows*/)
 template <class L, class Tiles>
 void sweep(const Piece& piece) {
   // Fewer registers than this hold no second row.
-  sweep<L, Tiles>(piece, std::make_integer_sequence<int, L::Isa::registers >= 16 ? Tiles::most_rows : 1>{});
+  sweep<L, Tiles>(piece, std::make_integer_sequence < int, L::Isa::registers >= 16 ? Tiles::most_rows : 1 > {});
 }
 
 }  // namespace tilemul::internal
