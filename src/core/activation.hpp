@@ -14,6 +14,9 @@ namespace tilemul::internal {
 /// In the order of tilemul_activation.
 enum class Activation : std::uint8_t { identity, relu, gelu, gelu_tanh, silu };
 
+/// 1.5 * 2^23. Its sum with a small float has that float, rounded to an integer, in its last bits.
+inline constexpr float rounder = 12582912;
+
 /// `F::Raw` is a float or a vector of floats, whose operators round as IEEE 754 says and are never contracted. F gives
 ///   all(float), fma(a, b, c), and shifted(x, n): the float whose bits are those of x plus those of n, moved up by 23.
 template <class F>
@@ -69,10 +72,9 @@ class Activations {
 
   /// exp(-a) for a >= 0, as 2^n exp(r) with |r| <= ln(2) / 2; and 0 from 87 on, where it would soon be subnormal.
   TILEMUL_ANYWHERE static Raw decay(Raw a) {
-    constexpr float units = 12582912;  // 1.5 * 2^23: a sum with it has an integer in its last bits
     const Raw near = a < 87.0F ? a : F::all(0);
-    const Raw biased = F::fma(near, F::all(-1.44269504F), F::all(units));
-    const Raw n = biased - units;
+    const Raw biased = F::fma(near, F::all(-1.44269504F), F::all(rounder));
+    const Raw n = biased - rounder;
     const Raw r = F::fma(n, F::all(2.12194440e-4F), F::fma(n, F::all(-0.693359375F), -near));
     const Raw e = polynomial(r, 1.0F, 1.0F, 0.499999881F, 0.166665182F, 0.0416695438F, 0.00836899038F, 0.00137511501F);
     return a < 87.0F ? F::shifted(e, biased) : F::all(0);

@@ -31,9 +31,8 @@ constexpr float largest_quantised = 0x1p127F;
 
 /// rint, clamped to a type of at most 8 bits.
 std::int32_t nearest(float value, std::int32_t zero, const TypeTraits& type) {
-  constexpr float units = 0x1.8p23F;
   const auto whole =
-      std::bit_cast<std::int32_t>(std::clamp(value, -512.0F, 512.0F) + units) - std::bit_cast<std::int32_t>(units);
+      std::bit_cast<std::int32_t>(std::clamp(value, -512.0F, 512.0F) + rounder) - std::bit_cast<std::int32_t>(rounder);
   return std::clamp(whole + zero, type.lowest, type.highest);
 }
 

@@ -52,7 +52,6 @@ struct Convert {
   }
 
   static void quantise(Byte* values, Index count, Index group, const float* given, RowGroup* groups) {
-    constexpr float units = 12582912;  // 1.5 * 2^23: a sum with it has an integer in its last bits
     for (; count > 0; count -= group, ++groups) {
       const Index size = L::least(count, group);
       const float most = given != nullptr ? *given : largest(values, size, 0);
@@ -62,7 +61,7 @@ struct Convert {
       Int sum{};
       for (Index i = 0; i < size; i += L::lanes, values += L::bytes) {
         Int q{};
-        if (usable) q = L::template as<Int>(L::load(values) * factor + units) - L::template as<std::int32_t>(units);
+        if (usable) q = L::template as<Int>(L::load(values) * factor + rounder) - L::template as<std::int32_t>(rounder);
         q = q < 127 ? q : 127;  // for the directed rounding modes
         q = q > -127 ? q : -127;
         L::put(values, q);
