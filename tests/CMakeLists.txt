@@ -171,6 +171,9 @@ if(TARGET tilemul_command)
   add_pytest(api)
   add_subdirectory(opencl)
 endif()
+if(TARGET tilemul_command AND TARGET tilemul_mpi AND TARGET tilemul_python)
+  add_pytest(docs PYTHONPATH=set:${PROJECT_BINARY_DIR}/python)
+endif()
 
 if(avx2 IN_LIST instruction_sets)
   add_suite(library.unknown_cpu library_tests FILTER Kernel.* EXPECT avx2

@@ -70,6 +70,15 @@ def shell():
 
 
 @pytest.fixture(scope="session")
+def mpi_settings():
+    """For Open MPI: more ranks than cores, so those that wait must yield. All are on this machine; CI runs as root."""
+    parameters = {"rmaps_base_oversubscribe": "1", "hwloc_base_binding_policy": "none", "mpi_yield_when_idle": "1"}
+    parameters |= {"plm": "isolated", "pml": "ob1", "btl": "self,vader"}
+    settings = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1", "MPIEXEC_TIMEOUT": "1200"}
+    return settings | {f"OMPI_MCA_{name}": value for name, value in parameters.items()}
+
+
+@pytest.fixture(scope="session")
 def system_libraries():
     """Debian keeps each BLAS and LAPACK, and Netlib's testers, in a folder under this one."""
     return Path("/usr/lib") / execute("cc", "-print-multiarch").stdout.strip()

@@ -3,12 +3,9 @@
 import json
 import re
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
-
-ROOT = Path(__file__).parents[2]
 
 # NumPy's product goes through the BLAS. It prints whether the bits are right, and the tiles of each device.
 NUMPY = """
@@ -93,22 +90,3 @@ def test_multiply_uses_the_device(cli, env, tmp_path):
     assert not c.exists()
     cli("multiply", a, a, "-o", c, "--device", "fake", "--verify", env=env)
     assert np.array_equal(np.load(c), np.full((9, 9), 36.0))
-
-
-def test_the_examples_of_the_manual(shell, libtilemul, env, tmp_path):
-    examples = re.findall(
-        r"^```cpp\n([^`]*(?:`\w+`[^`]*)*)```", (ROOT / "docs" / "devices.md").read_text(), re.MULTILINE
-    )
-    main = """
-int main() {
-  tilemul::Matrix<float> two(1, 1), layers(1, 1);
-  two(0, 0) = 2;
-  two_layers(two, two, layers, "fake");
-  float squared = 0;  // the fake's memory is the host's
-  square(&squared, two.data(), two.data(), 1, "fake", nullptr);
-  return layers(0, 0) == 8 && squared == 4 ? 0 : 1;
-}"""
-    (tmp_path / "main.cpp").write_text("".join(examples) + main)
-    flags = ["-std=c++20", "-Wall", "-Wextra", "-Wpedantic", "-Werror", f"-I{ROOT / 'include'}"]
-    shell("c++", tmp_path / "main.cpp", libtilemul, *flags, f"-Wl,-rpath,{libtilemul.parent}", "-o", tmp_path / "main")
-    shell(tmp_path / "main", env=env)

@@ -20,12 +20,6 @@ def project(tmp_path):
     return shutil.copytree(Path(__file__).parent / "consumer", tmp_path / "consumer")
 
 
-def test_cpp_through_find_package(shell, prefix, project):
-    shell("cmake", "-S", project, "-B", project / "build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
-    shell("cmake", "--build", project / "build")
-    assert shell(project / "build" / "consumer").stdout == PRODUCT
-
-
 def test_calls_of_the_api_are_traced_too(cli, shell, build, libtilemul, project):
     include = Path(__file__).parents[2] / "include"
     shell("cc", "product.c", "-I", include, libtilemul, f"-Wl,-rpath,{build}/lib", cwd=project)

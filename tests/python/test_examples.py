@@ -1,8 +1,6 @@
-"""The programs in examples/, at small sizes, and the examples in the manual."""
+"""The programs in examples/, at small sizes."""
 
-import doctest
 import os
-import re
 import sys
 from pathlib import Path
 
@@ -34,19 +32,3 @@ def test_small_dfts_agree_with_numpys_fft(execute):
 def test_lent_openmp_threads_are_the_only_ones(build, execute):
     output = execute(build / "examples/openmp_executor", env=os.environ | {"OMP_NUM_THREADS": "3"}).stdout
     assert output == "0 wrong elements; 3 OpenMP threads, 3 in the process\n"
-
-
-@pytest.mark.parametrize("page", ["python.md", "inference.md"])
-def test_the_python_in_a_page(page):
-    text = (CHECKOUT / "docs" / page).read_text().replace("```", "")
-    result = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(text, {}, page, None, 0))
-    assert result.attempted > 10
-    assert result.failed == 0
-
-
-def test_the_files_page(execute):
-    blocks = re.findall(r"```console\n(.*?)```", (CHECKOUT / "docs/files.md").read_text(), re.DOTALL)
-    steps = re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", "".join(blocks), re.MULTILINE)
-    assert len(steps) > 4
-    for command, output in steps:
-        assert execute("bash", "-c", f"exec 2>&1; {command}; true").stdout == output

@@ -1,0 +1,66 @@
+"""What the pages name exists, and what users can set is named."""
+
+import re
+
+import pytest
+from manual import PAGES, ROOT, prose, read
+
+MANUAL = "".join(map(read, PAGES))
+SUBCOMMANDS = ["run", "info", "bench", "explain", "multiply", "selftest", "tune"]
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def links(page):
+    """The file and the anchor of each link within the checkout."""
+    found = re.findall(r"\]\((?!https://)([^)#]*)#?([^)]*)\)", prose(page))
+    return [(((ROOT / page).parent / name if name else ROOT / page).resolve(), anchor) for name, anchor in found]
+
+
+def sources(*folders):
+    kinds = {".c", ".cmake", ".cpp", ".h", ".hpp", ".py", ".txt"}
+    return "".join(
+        path.read_text() for folder in folders for path in (ROOT / folder).rglob("*") if path.suffix in kinds
+    )
+
+
+@pytest.fixture(scope="module")
+def flags(cli):
+    return {name: set(re.findall(r"--[\w-]+", cli(name, "--help").stdout)) for name in SUBCOMMANDS}
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_and_paths_lead_somewhere(page):
+    for file, anchor in links(page):
+        assert file.exists()
+        assert not anchor or anchor in anchors(file), file
+    for path in re.findall(r"(?<![\w/])(?:bench|cli|examples|include|python|scripts|src|tests)/[\w./]*\w", read(page)):
+        assert (ROOT / path).exists()
+
+
+def test_the_readme_links_to_every_page():
+    assert {ROOT.resolve() / page for page in PAGES if page != "README.md"} <= {file for file, _ in links("README.md")}
+
+
+def test_the_commands_in_the_pages_have_their_flags(flags):
+    for name, words in re.findall(rf"tilemul ({'|'.join(SUBCOMMANDS)})\b([^`|#\n]*)", MANUAL):
+        assert set(re.findall(r"--[\w-]+", words.partition(" -- ")[0])) <= flags[name], words
+
+
+def test_every_flag_is_documented(flags):
+    assert set().union(*flags.values()) <= set(re.findall(r"--[\w-]+", MANUAL))
+
+
+def test_every_variable_is_documented():
+    read_by_name = set(re.findall(r'"(TILEMUL_\w+)"', sources("cli", "python", "src")))
+    assert read_by_name - set(re.findall(r"TILEMUL_\w+", MANUAL)) == {"TILEMUL_CALL_TABLE"}  # `tilemul run` sets it
+
+
+def test_the_names_in_the_pages_are_in_the_source():
+    name = r"(?<![A-CE-Za-z_])(?:tilemul|TILEMUL)_\w+"  # also after -D
+    source = read("CMakeLists.txt") + sources("bench", "cli", "cmake", "include", "python", "src", "tests")
+    assert set(re.findall(name, MANUAL)) <= set(re.findall(name, source))
