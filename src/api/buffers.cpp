@@ -15,10 +15,8 @@ namespace {
 
 Buffer* usable(Checker& check, tilemul_buffer* handle) {
   auto* buffer = reinterpret_cast<Buffer*>(handle);
-  return check.require(buffer != nullptr, "buffer is null") && buffer != nullptr &&
-                 check.require(!buffer->inherited(), "a buffer cannot be used after fork")
-             ? buffer
-             : nullptr;
+  if (!check.present("buffer", buffer)) return nullptr;
+  return check.require(!buffer->inherited(), "a buffer cannot be used after fork") ? buffer : nullptr;
 }
 
 tilemul_status transfer(bool writes, tilemul_buffer* handle, Index row, Index column, const tilemul_matrix* matrix) {
@@ -61,7 +59,7 @@ tilemul_status tilemul_buffer_create(tilemul_type type, int64_t rows, int64_t co
   check.require(is_known(type) && type < TILEMUL_INT4, "the type is %s, which a buffer cannot hold", name_of(type));
   check.require(rows >= 0 && columns >= 0, "the size is %" PRId64 " x %" PRId64 ", but cannot be negative", rows,
                 columns);
-  if (!check.require(buffer != nullptr, "buffer is null") || buffer == nullptr) return TILEMUL_INVALID_ARGUMENT;
+  if (!check.present("buffer", buffer)) return TILEMUL_INVALID_ARGUMENT;
   std::unique_ptr<Buffer> made = Buffer::make(type_from(type), rows, columns);
   if (!made) return fail(TILEMUL_OUT_OF_MEMORY, "buffer_create: no memory for %" PRId64 " x %" PRId64, rows, columns);
   *buffer = reinterpret_cast<tilemul_buffer*>(made.release());

@@ -50,9 +50,7 @@ tilemul_status fail(tilemul_status status, const char* format, ...) {
   return status;
 }
 
-Checker::Checker(const char* routine, Index count) : routine_(routine), count_(count) {
-  require(count >= 0, "count is %" PRId64 ", but must not be negative", count);
-}
+Checker::Checker(const char* routine, Index count) : routine_(routine), count_(count) { not_negative("count", count); }
 
 bool Checker::require(bool condition, const char* format, ...) {
   if (condition || !ok_) return ok_;
@@ -130,12 +128,12 @@ Operand Checker::input(const char* name, const tilemul_matrix* matrix) {
 }
 
 Scalar Checker::scalar(const char* name, const void* value) {
-  return require(value != nullptr, "%s is null", name) && value != nullptr ? read_scalar(type_, value) : Scalar{};
+  return present(name, value) ? read_scalar(type_, value) : Scalar{};
 }
 
 int Checker::threads(const tilemul_options* options) {
   if (options == nullptr || !sized("options", options, first_options_size)) return 0;
-  require(options->threads >= 0, "threads is %d, but must not be negative", options->threads);
+  not_negative("threads", options->threads);
   return options->threads;
 }
 

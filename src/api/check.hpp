@@ -1,12 +1,11 @@
 // Checking the C API's arguments, and turning them into Problems.
 #pragma once
 
-#include <cstddef>
-#include <cstring>
+#include <cinttypes>
 #include <span>
 
 #include "core/problem.hpp"
-#include "core/public_type.hpp"
+#include "core/public.hpp"
 #include "device/route.hpp"
 #include "tilemul/tilemul.h"
 
@@ -14,18 +13,6 @@ namespace tilemul::internal::api {
 
 /// Sets this thread's error message.
 [[gnu::cold, gnu::format(printf, 2, 3)]] tilemul_status fail(tilemul_status status, const char* format, ...);
-
-/// The sizes that these structs had in the first release, which programs built against it still pass.
-inline constexpr std::size_t first_matrix_size = offsetof(tilemul_matrix, zero_point);
-inline constexpr std::size_t first_options_size = offsetof(tilemul_options, arithmetic);
-
-/// A struct of any release as one of today's: the fields that it lacks are 0. So are all those of a null pointer.
-template <class Struct>
-Struct upgraded(const Struct* given) {
-  Struct whole{};
-  if (given != nullptr) std::memcpy(&whole, given, std::min<std::size_t>(given->size, sizeof(whole)));
-  return whole;
-}
 
 /// One direction in which a matrix extends.
 struct Axis {
@@ -59,10 +46,19 @@ class Checker {
   /// Returns `condition`, unless an earlier check failed.
   [[gnu::format(printf, 3, 4)]] bool require(bool condition, const char* format, ...);
 
+  /// The two commonest rules.
+  bool present(const char* name, const void* pointer) {
+    if (pointer == nullptr) require(false, "%s is null", name);
+    return pointer != nullptr && ok_;
+  }
+  bool not_negative(const char* name, Index value) {
+    return value >= 0 ? ok_ : require(false, "%s is %" PRId64 ", but must not be negative", name, value);
+  }
+
   /// A struct that starts with its size.
   template <class Struct>
   bool sized(const char* name, const Struct* value, std::size_t least = sizeof(Struct)) {
-    return (value != nullptr || require(false, "%s is null", name)) &&
+    return present(name, value) &&
            (value->size >= least || require(false, "%s.size is %u, but must be sizeof its struct", name, value->size));
   }
 

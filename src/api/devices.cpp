@@ -1,7 +1,6 @@
 // The C API's devices, streams and events.
 #include "api/devices.hpp"
 
-#include <cinttypes>
 #include <new>
 
 #include "api/products.hpp"
@@ -64,7 +63,7 @@ tilemul_status multiply_apart(const Checker& check, device::Product product, con
         (copy++)->emplace(Operand{input.view, rows, columns, input.batch.stride}, input.element(),
                           Operand{c.view, product.m, product.n, c.batch.stride}, c.element(), product.count);
     input.view.data = safe.data();
-    if (!safe.ok()) error.set(TILEMUL_OUT_OF_MEMORY, "no memory to copy an input that the output overlaps");
+    if (!safe.ok()) error.set(TILEMUL_OUT_OF_MEMORY, "%s", SafeInput::no_memory);
   });
   if (error.ok()) device::multiply(product, route, error);
   return status_of(check, error);
@@ -104,7 +103,7 @@ namespace {
 template <class Action>
 tilemul_status on_device(Checker check, const char* name, const Action& action) {
   Error error;
-  if (check.require(name != nullptr, "device is null") && name != nullptr &&
+  if (check.present("device", name) &&
       check.require(std::string_view(name) != "cpu", "the cpu is no device in this sense"))
     if (Device* found = device::find_device(name, error)) action(*found, error);
   return status_of(check, error);
@@ -115,12 +114,12 @@ template <class Action>
 tilemul_status with(Checker check, const char* name, const void* handle, const Action& action) {
   Error error;
   if (device::forked()) error.set(TILEMUL_DEVICE_ERROR, "devices cannot be used after fork");
-  if (check.require(handle != nullptr, "%s is null", name) && error.ok()) action(error);
+  if (check.present(name, handle) && error.ok()) action(error);
   return status_of(check, error);
 }
 
 tilemul_status open_stream(Checker check, const char* name, bool wrap, void* native, tilemul_stream** stream) {
-  check.require(stream != nullptr, "stream is null");
+  check.present("stream", stream);
   return on_device(check, name, [&](Device& device, Error& error) {
     std::unique_ptr<tilemul_stream> made(new (std::nothrow) tilemul_stream);
     if (made ? made->open(device, error, wrap, native) : error.set(TILEMUL_OUT_OF_MEMORY, "no memory"))
@@ -130,7 +129,7 @@ tilemul_status open_stream(Checker check, const char* name, bool wrap, void* nat
 
 tilemul_status transfer(Checker check, tilemul_stream* stream, bool up, const void* memory, const void* host,
                         Index bytes) {
-  check.require(bytes >= 0, "bytes is %" PRId64 ", but must not be negative", bytes);
+  check.not_negative("bytes", bytes);
   check.require(bytes == 0 || (memory != nullptr && host != nullptr), "%s is null",
                 host != nullptr ? "memory" : "host");
   return with(check, "stream", stream, [&](Error& error) {
@@ -177,7 +176,7 @@ const char* tilemul_type_name(int type) { return name_of(type); }
 
 tilemul_status tilemul_set_device_budget(const char* name, int64_t bytes) {
   Checker check("set_device_budget");
-  check.require(bytes >= 0, "bytes is %" PRId64 ", but must not be negative", bytes);
+  check.not_negative("bytes", bytes);
   return on_device(check, name, [&](Device& device, Error&) {
     const std::lock_guard lock(device.busy);
     device.budget = bytes != 0 ? bytes : device::default_budget(device);
@@ -226,8 +225,8 @@ void tilemul_stream_destroy(tilemul_stream* stream) {
 
 tilemul_status tilemul_stream_allocate(tilemul_stream* stream, int64_t bytes, void** memory) {
   Checker check("stream_allocate");
-  check.require(bytes >= 0, "bytes is %" PRId64 ", but must not be negative", bytes);
-  check.require(memory != nullptr, "memory is null");
+  check.not_negative("bytes", bytes);
+  check.present("memory", memory);
   return with(check, "stream", stream, [&](Error& error) {
     Device& device = *stream->device;
     void* made = nullptr;
@@ -279,7 +278,7 @@ tilemul_status tilemul_stream_gemm(tilemul_stream* stream, int64_t count, const 
 
 tilemul_status tilemul_event_record(tilemul_stream* stream, tilemul_event** event) {
   Checker check("event_record");
-  check.require(event != nullptr, "event is null");
+  check.present("event", event);
   return with(check, "stream", stream, [&](Error& error) {
     std::unique_ptr<tilemul_event> made(new (std::nothrow) tilemul_event);
     if (made ? made->record(*stream, error) : error.set(TILEMUL_OUT_OF_MEMORY, "no memory")) *event = made.release();
@@ -288,7 +287,7 @@ tilemul_status tilemul_event_record(tilemul_stream* stream, tilemul_event** even
 
 tilemul_status tilemul_stream_wait(tilemul_stream* stream, tilemul_event* event) {
   Checker check("stream_wait");
-  check.require(event != nullptr, "event is null");
+  check.present("event", event);
   return with(check, "stream", stream, [&](Error& error) { event->hold_back(*stream, error); });
 }
 

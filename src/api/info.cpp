@@ -37,8 +37,7 @@ const char* tilemul_get_isa(tilemul_type type) {
 int tilemul_get_num_threads() { return thread_limit(); }
 
 tilemul_status tilemul_set_num_threads(int threads) {
-  if (!Checker("set_num_threads").require(threads >= 0, "threads is %d, but must not be negative", threads))
-    return TILEMUL_INVALID_ARGUMENT;
+  if (!Checker("set_num_threads").not_negative("threads", threads)) return TILEMUL_INVALID_ARGUMENT;
   set_default_threads(threads);
   return TILEMUL_OK;
 }
@@ -56,8 +55,7 @@ const tilemul_executor* tilemul_get_executor() { return lent_executor.load(std::
 
 tilemul_status tilemul_measure_roofline(tilemul_roofline* roofline) {
   Checker check("measure_roofline");
-  if (!check.sized("roofline", roofline) ||
-      !check.require(roofline->threads >= 0, "threads is %d, but must not be negative", roofline->threads))
+  if (!check.sized("roofline", roofline) || !check.not_negative("threads", roofline->threads))
     return TILEMUL_INVALID_ARGUMENT;
   const int threads = thread_limit(roofline->threads);
   const auto [l1, l2, l3] = caches();

@@ -1,15 +1,14 @@
 #include "api/layers.hpp"
 
 #include <cinttypes>
-#include <cstdlib>
 #include <memory>
 #include <new>
 
 #include "api/arrays.hpp"
 #include "api/devices.hpp"
+#include "api/products.hpp"
 #include "api/weights.hpp"
 #include "ops/patches.hpp"
-#include "runtime/trace.hpp"
 
 namespace tilemul::internal::api {
 namespace {
@@ -58,11 +57,6 @@ Array read_bias_and_activation(Checker& check, const tilemul_matrix* bias, int a
   return array;
 }
 
-Trace trace(const Checker& check, Index m, Index n, Index k, Index count, std::array<char, 4> flags = {}) {
-  if (!tracing()) return {};
-  return Trace({{"tilemul_", check.routine(), ""}, flags, false, float32, m, n, k, 2, count});
-}
-
 /// An output that overlaps an input is computed elsewhere first.
 tilemul_status run(const Checker& check, const Layer& layer, const Array& y, std::initializer_list<Array> inputs) {
   if (std::ranges::none_of(inputs, [&](const Array& input) { return input.meets(y); }))
@@ -87,7 +81,7 @@ tilemul_status run(const Checker& check, const Layer& layer, const Array& y, std
 tilemul_status run_packed(const Checker& check, const Layer& layer, const Array& x, const Array& bias,
                           const Array& residual, const Array& y) {
   if (!check.ok()) return TILEMUL_INVALID_ARGUMENT;
-  const Trace traced = trace(check, layer.rows, layer.outputs, layer.packed->depth, layer.items);
+  const Trace traced = trace(check, {}, {layer.rows, layer.outputs, layer.packed->depth}, layer.items);
   return run(check, layer, y, {x, bias, residual.is(y) ? Array{} : residual});
 }
 
@@ -145,7 +139,7 @@ NarrowGemm check_narrow_gemm(Checker& check, const void* alpha, const tilemul_ma
   const Index m = out.rows.size, n = out.columns.size, k = left.columns.size;
   check.product({left.rows.size, k}, {right.rows.size, right.columns.size}, {m, n});
   const auto scalar = [&](const char* name, const void* value) {
-    if (!check.require(value != nullptr, "%s is null", name) || value == nullptr) return 0.0;
+    if (!check.present(name, value)) return 0.0;
     return is_integer(out.type) ? *static_cast<const std::int32_t*>(value) : read_scalar(float32, value).re;
   };
   const double factor = scalar("alpha", alpha);
@@ -171,10 +165,8 @@ tilemul_status narrow_gemm(Checker& check, const void* alpha, const tilemul_matr
   check.data("B", right.data, reads);
   check.data("C", out.data, !out.empty());
   if (!check.ok()) return TILEMUL_INVALID_ARGUMENT;
-  const auto flag = [](const Array& array) {
-    return std::abs(array.rows.stride) <= std::abs(array.columns.stride) ? 'N' : 'T';
-  };
-  const Trace traced = trace(check, m, n, k, check.count(), {flag(left), flag(right)});
+  const auto flag = [](const Array& array) { return flag_of({nullptr, array.rows.stride, array.columns.stride}); };
+  const Trace traced = trace(check, {flag(left), flag(right)}, {m, n, k}, check.count());
   if (route.diverts()) {
     const device::Product product = product_of(gemm);
     if (product.a.element() > 0 && product.b.element() > 0) return multiply_apart(check, product, route);
@@ -191,7 +183,7 @@ using namespace tilemul::internal::api;
 tilemul_status tilemul_linear(const tilemul_matrix* x, const tilemul_weights* weights, const tilemul_epilogue* epilogue,
                               const tilemul_matrix* y, const tilemul_options* options) {
   Checker check("linear");
-  if (!check.require(weights != nullptr, "weights is null") || weights == nullptr) return TILEMUL_INVALID_ARGUMENT;
+  if (!check.present("weights", weights)) return TILEMUL_INVALID_ARGUMENT;
   check.require(weights->filter_groups() * weights->filter_rows * weights->filter_columns == 1,
                 "the weights are filters, which only conv2d takes");
   Layer layer = layer_on(*weights);
@@ -222,7 +214,7 @@ tilemul_status tilemul_conv2d(const tilemul_tensor* x, const tilemul_weights* fi
                               const tilemul_convolution* convolution, const tilemul_tensor* y,
                               const tilemul_options* options) {
   Checker check("conv2d");
-  if (!check.require(filters != nullptr, "filters is null") || filters == nullptr) return TILEMUL_INVALID_ARGUMENT;
+  if (!check.present("filters", filters)) return TILEMUL_INVALID_ARGUMENT;
   Layer layer = layer_on(*filters);
   const Index channels = layer.depth / (filters->filter_rows * filters->filter_columns);
   const Array in = check_tensor(check, "X", x, floats);

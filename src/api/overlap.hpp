@@ -24,6 +24,8 @@ bool overlaps(const Operand& one, Index element, const Operand& other, Index oth
 /// An input that the output cannot change.
 class SafeInput {
  public:
+  static constexpr const char* no_memory = "no memory to copy an input that the output overlaps";
+
   SafeInput(const Operand& input, Index element, const Operand& output, Index output_element, Index count);
   SafeInput(const Operand& input, const Operand& output, Index count, Index element)
       : SafeInput(input, element, output, element, count) {}

@@ -64,7 +64,7 @@ tilemul_status tilemul_plan_create(int64_t count, const void* alpha, const tilem
                                    tilemul_plan** plan) {
   Checker check("plan_create", count);
   const Gemm gemm = check_gemm(check, alpha, a, b, beta, c, options);
-  if (!check.require(plan != nullptr, "plan is null") || plan == nullptr) return TILEMUL_INVALID_ARGUMENT;
+  if (!check.present("plan", plan)) return TILEMUL_INVALID_ARGUMENT;
   if (device::Error error; !device::is_open(product_of(gemm, gemm.problem, count), gemm.route, error))
     return status_of(check, error);
   std::unique_ptr<tilemul_plan> made(new (std::nothrow) tilemul_plan(gemm, count));
@@ -91,7 +91,7 @@ tilemul_status tilemul_plan_describe(const tilemul_plan* plan, const tilemul_roo
     check.require(std::min({roofline->float32_flops, roofline->float64_flops, roofline->l2_bandwidth,
                             roofline->l3_bandwidth, roofline->memory_bandwidth}) > 0,
                   "the roofline's rates must be positive");
-  if (!check.require(plan != nullptr, "plan is null") || plan == nullptr) return TILEMUL_INVALID_ARGUMENT;
+  if (!check.present("plan", plan)) return TILEMUL_INVALID_ARGUMENT;
 
   const Problem& problem = plan->prepared.problem();
   const Plan& how = plan->prepared.plan();
@@ -133,8 +133,8 @@ tilemul_status tilemul_plan_describe(const tilemul_plan* plan, const tilemul_roo
 tilemul_status tilemul_plan_share(const tilemul_plan* plan, int index, tilemul_share* share) {
   Checker check("plan_share");
   check.sized("share", share);
-  check.require(index >= 0, "index is %d, but must not be negative", index);
-  if (!check.require(plan != nullptr, "plan is null") || plan == nullptr) return TILEMUL_INVALID_ARGUMENT;
+  check.not_negative("index", index);
+  if (!check.present("plan", plan)) return TILEMUL_INVALID_ARGUMENT;
   device::Split split;
   if (device::Error error;
       !device::split_of(product_of(plan->gemm, plan->gemm.problem, plan->count), plan->gemm.route, split, error))

@@ -27,10 +27,10 @@ tilemul_status triangular(bool solve, const void* alpha, const tilemul_matrix* a
   check.data("A", t.view.data, reads);
   check.data("B", x.view.data, !x.empty());
   if (!check.ok()) return TILEMUL_INVALID_ARGUMENT;
-  const Trace traced = trace(check, t.view, x.view, {x.rows, x.columns, x.rows}, 1, 1);
+  const Trace traced = trace(check, {flag_of(t.view), flag_of(x.view)}, {x.rows, x.columns, x.rows}, 1, 1);
   if (!reads) return multiply_triangular(problem), TILEMUL_OK;
   const SafeInput safe(t, x, 1, size_of(problem.type));
-  if (!safe.ok()) return fail(TILEMUL_OUT_OF_MEMORY, "no memory to copy an input that the output overlaps");
+  if (!safe.ok()) return fail(TILEMUL_OUT_OF_MEMORY, "%s", SafeInput::no_memory);
   problem.t.data = safe.data();
   multiply_triangular(problem);
   return TILEMUL_OK;

@@ -14,12 +14,11 @@ inline char flag_of(const View& view) {
 }
 
 /// Traces the rest of the scope, if anyone asks.
-inline Trace trace(const Checker& check, const View& a, const View& b, std::array<Index, 3> sizes, int halves,
-                   Index count) {
+inline Trace trace(const Checker& check, std::array<char, 4> flags, std::array<Index, 3> sizes, Index count,
+                   int halves = 2) {
   if (!tracing()) return {};
   const auto [m, n, k] = sizes;
-  return Trace(
-      {{"tilemul_", check.routine(), ""}, {flag_of(a), flag_of(b)}, false, check.type(), m, n, k, halves, count});
+  return Trace({{"tilemul_", check.routine(), ""}, flags, false, check.type(), m, n, k, halves, count});
 }
 
 /// Runs a checked batch by its route.
@@ -35,7 +34,8 @@ tilemul_status run_gemm(Checker& check, const Gemm& gemm, Index count, const Run
   check.data("C", gemm.c.view.data, !gemm.c.empty());
   if (!check.ok()) return TILEMUL_INVALID_ARGUMENT;
   const int halves = terms * (problem.c.general() ? 2 : 1);
-  const Trace traced = trace(check, problem.a, problem.b, {problem.m, problem.n, problem.k}, halves, count);
+  const Trace traced =
+      trace(check, {flag_of(problem.a), flag_of(problem.b)}, {problem.m, problem.n, problem.k}, count, halves);
   if (count == 0) return TILEMUL_OK;
   problem.c.data = gemm.c.view.data;
   const auto finish = [&] {
@@ -46,7 +46,7 @@ tilemul_status run_gemm(Checker& check, const Gemm& gemm, Index count, const Run
   if (!problem.multiplies()) return finish();
   const SafeInput a(gemm.a, gemm.c, count, size_of(problem.type));
   const SafeInput b(gemm.b, gemm.c, count, size_of(problem.type));
-  if (!a.ok() || !b.ok()) return fail(TILEMUL_OUT_OF_MEMORY, "no memory to copy an input that the output overlaps");
+  if (!a.ok() || !b.ok()) return fail(TILEMUL_OUT_OF_MEMORY, "%s", SafeInput::no_memory);
   problem.a.data = a.data();
   problem.b.data = b.data();
   return finish();

@@ -57,7 +57,7 @@ tilemul_status pack(Checker& check, Weights&& sized, const Matrix& w, const tile
   Unpacked given{w, {}, {}};
   read_packing(check, packing, given, sized);
   const int threads = check.threads(options);
-  if (!check.require(weights != nullptr, "weights is null") || weights == nullptr) return TILEMUL_INVALID_ARGUMENT;
+  if (!check.present("weights", weights)) return TILEMUL_INVALID_ARGUMENT;
   std::unique_ptr<tilemul_weights> made(new (std::nothrow) tilemul_weights{std::move(sized)});
   if (!made || !made->allocate(given))
     return fail(TILEMUL_OUT_OF_MEMORY, "%s: no memory for the packed weights", check.routine());
@@ -124,7 +124,7 @@ void tilemul_weights_destroy(tilemul_weights* weights) { delete weights; }
 tilemul_status tilemul_weights_describe(const tilemul_weights* weights, tilemul_weights_info* info) {
   Checker check("weights_describe");
   check.sized("info", info);
-  if (!check.require(weights != nullptr, "weights is null") || weights == nullptr) return TILEMUL_INVALID_ARGUMENT;
+  if (!check.present("weights", weights)) return TILEMUL_INVALID_ARGUMENT;
   *info = {sizeof(*info),           public_type(weights->type), weights->items * weights->outputs,
            weights->depth,          weights->group_size,        weights->filter_rows,
            weights->filter_columns, weights->filter_groups(),   weights->bytes};
@@ -133,7 +133,7 @@ tilemul_status tilemul_weights_describe(const tilemul_weights* weights, tilemul_
 
 tilemul_status tilemul_unpack(const tilemul_weights* weights, const tilemul_matrix* w) {
   Checker check("unpack");
-  if (!check.require(weights != nullptr, "weights is null") || weights == nullptr) return TILEMUL_INVALID_ARGUMENT;
+  if (!check.present("weights", weights)) return TILEMUL_INVALID_ARGUMENT;
   const Array array =
       check_shaped(check, "W", w, floats, weights->items * weights->outputs, weights->depth, Use::written);
   if (!check.ok()) return TILEMUL_INVALID_ARGUMENT;

@@ -1,11 +1,11 @@
 #include "cpu/roofline.hpp"
 
-#include <chrono>
 #include <cstring>
 #include <memory>
 #include <new>
 
 #include "cpu/select.hpp"
+#include "runtime/clock.hpp"
 #include "runtime/tasks.hpp"
 
 namespace tilemul::internal {
@@ -14,13 +14,12 @@ namespace {
 /// Calls of `work` each second, at best.
 template <class Work>
 double best_rate(const Work& work) {
-  using Clock = std::chrono::steady_clock;
-  const auto end = Clock::now() + std::chrono::milliseconds(60);
+  const double end = now() + 0.06;
   double best = 0;
-  for (int round = 0; round < 3 || Clock::now() < end; ++round) {
-    const auto start = Clock::now();
+  for (int round = 0; round < 3 || now() < end; ++round) {
+    const double start = now();
     work();
-    best = std::max(best, 1 / std::chrono::duration<double>(Clock::now() - start).count());
+    best = std::max(best, 1 / (now() - start));
   }
   return best;
 }

@@ -1,7 +1,8 @@
 #include "cpu/self_check.hpp"
 
-#include <cfenv>
 #include <cstring>
+
+#include "runtime/float_environment.hpp"
 
 namespace tilemul::internal {
 
@@ -22,21 +23,6 @@ struct alignas(line_bytes) Memory {
   RowGroup groups[rows][stage_groups];
 };
 constinit Memory memory{};
-
-/// The check leaves the caller's flags and modes as they were, and does not depend on them.
-class DefaultEnvironment {
- public:
-  DefaultEnvironment() {
-    std::fegetenv(&saved_);
-    std::fesetenv(FE_DFL_ENV);
-  }
-  DefaultEnvironment(const DefaultEnvironment&) = delete;
-  DefaultEnvironment& operator=(const DefaultEnvironment&) = delete;
-  ~DefaultEnvironment() { std::fesetenv(&saved_); }
-
- private:
-  std::fenv_t saved_{};
-};
 
 /// Each word is the `set` bits, and a random choice of the `free` ones.
 struct Bits {
@@ -143,7 +129,7 @@ bool matches_on_floats(const WordKernel& kernel) {
 }  // namespace
 
 bool matches_portable(const WordKernel& kernel) {
-  const DefaultEnvironment environment;
+  const BorrowedEnvironment environment(FE_DFL_ENV);
   if (kernel.enter != nullptr) kernel.enter();
   const bool matches = is_integer(kernel.w) ? matches_on_integers(kernel) : matches_on_floats(kernel);
   if (kernel.leave != nullptr) kernel.leave();
@@ -151,7 +137,7 @@ bool matches_portable(const WordKernel& kernel) {
 }
 
 bool matches_portable(const NarrowKernels& kernels) {
-  const DefaultEnvironment environment;
+  const BorrowedEnvironment environment(FE_DFL_ENV);
   fill(memory.w, any_float);
   fill(memory.x, any_float);
   bool matches = true;

@@ -36,8 +36,7 @@ std::vector<FamilyIndex> families_for(const Product& product, int capability) {
     if (native && a == b && product.k > 0) return with_tensor_cores({ffma});
     return {ffma};
   }
-  const bool epilogue = product.bias.memory != nullptr || product.residual.memory != nullptr || product.activation != 0;
-  if (epilogue || product.c.type != sum_type(a)) return {};
+  if (has_epilogue(product) || product.c.type != sum_type(a)) return {};
   if (is_byte(a) && is_byte(b)) return with_tensor_cores({});
   if (a == TILEMUL_COMPLEX64) return {ffma};
   if (!is_double(a)) return {};
@@ -72,14 +71,6 @@ Plan make_plan(const Product& product, FamilyIndex family, int multiprocessors) 
       consider(tiles * runs, run_length * split_price);
     }
   return best;
-}
-
-Product transposed(Product product) {
-  std::swap(product.m, product.n);
-  std::swap(product.a, product.b);
-  for (Operand* matrix : {&product.a, &product.b, &product.c, &product.bias, &product.residual})
-    std::swap(matrix->row_stride, matrix->column_stride);
-  return product;
 }
 
 }  // namespace tilemul::internal::cuda

@@ -4,11 +4,11 @@
 #include <vector>
 
 #include "cuda/kernels.hpp"
-#include "device/plugin.h"
+#include "plugin/support.hpp"
 
 namespace tilemul::internal::cuda {
 
-using Product = tilemul_plugin_product;
+using namespace plugin;
 using Operand = tilemul_plugin_matrix;
 
 constexpr bool is_complex(std::int32_t type) { return type == TILEMUL_COMPLEX64 || type == TILEMUL_COMPLEX128; }
@@ -42,7 +42,5 @@ struct Plan {
 };
 
 Plan make_plan(const Product& product, FamilyIndex family, int multiprocessors);
-
-Product transposed(Product product);
 
 }  // namespace tilemul::internal::cuda

@@ -1,4 +1,4 @@
-// The table of src/device/plugin.h, on the CUDA runtime.
+// The table of src/plugin/plugin.h, on the CUDA runtime.
 #include <cstdio>
 #include <deque>
 #include <map>
@@ -10,23 +10,6 @@
 
 namespace tilemul::internal::cuda {
 namespace {
-
-const tilemul_plugin_host* host;
-thread_local char last_error[256];
-
-/// Nothing that is thrown gets past this.
-tilemul_plugin_status guarded(const auto& work) noexcept {
-  try {
-    work();
-    return TILEMUL_PLUGIN_OK;
-  } catch (const Error& error) {
-    std::snprintf(last_error, sizeof last_error, "%s", error.message.c_str());
-    return error.status;
-  } catch (const std::exception&) {
-    std::snprintf(last_error, sizeof last_error, "the host is out of memory");
-    return TILEMUL_PLUGIN_NO_MEMORY;
-  }
-}
 
 tilemul_plugin_status on_device(int device, const auto& work) noexcept {
   return guarded([&] {
@@ -271,13 +254,11 @@ constexpr tilemul_plugin table = {.count = count,
                                   .copy = copy,
                                   .gemm = gemm,
                                   .tune = nullptr,
-                                  .last_error = []() -> const char* { return last_error; }};
+                                  .last_error = last_error};
 
 }  // namespace
 }  // namespace tilemul::internal::cuda
 
 const tilemul_plugin* tilemul_plugin_open(int version, const tilemul_plugin_host* host) {
-  if (version != TILEMUL_PLUGIN_VERSION) return nullptr;
-  tilemul::internal::cuda::host = host;
-  return &tilemul::internal::cuda::table;
+  return tilemul::internal::plugin::open_table(version, host, tilemul::internal::cuda::table);
 }

@@ -7,16 +7,11 @@
 #include <string>
 
 #include "cuda/kernels.hpp"
-#include "device/plugin.h"
+#include "plugin/support.hpp"
 
 namespace tilemul::internal::cuda {
 
-struct Error {
-  tilemul_plugin_status status;
-  std::string message;
-};
-
-[[noreturn]] inline void unsupported(const std::string& why) { throw Error{TILEMUL_PLUGIN_UNSUPPORTED, why}; }
+using namespace plugin;
 
 inline void check(cudaError_t result, const char* doing) {
   if (result == cudaSuccess) return;

@@ -7,7 +7,7 @@
 #include "core/type.hpp"
 #include "core/view.hpp"
 #include "device/error.hpp"
-#include "device/plugin.h"
+#include "plugin/plugin.h"
 
 namespace tilemul::internal::device {
 

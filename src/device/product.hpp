@@ -4,10 +4,10 @@
 #include <optional>
 
 #include "core/problem.hpp"
-#include "core/public_type.hpp"
+#include "core/public.hpp"
 #include "device/error.hpp"
-#include "device/plugin.h"
 #include "ops/layer.hpp"
+#include "plugin/plugin.h"
 
 namespace tilemul::internal::device {
 

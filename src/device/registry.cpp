@@ -44,8 +44,8 @@ constinit bool is_child = false;
 }
 
 const char* plugin_folder() {
-  const char* chosen = secure_getenv("TILEMUL_PLUGIN_DIR");
-  return chosen != nullptr && *chosen != '\0' ? chosen : folder;
+  const char* chosen = path_variable("TILEMUL_PLUGIN_DIR");
+  return chosen != nullptr ? chosen : folder;
 }
 
 bool list_kinds() {

@@ -4,6 +4,8 @@
 
 #include "device/pipeline.hpp"
 #include "device/schedule.hpp"
+#include "runtime/clock.hpp"
+#include "runtime/float_environment.hpp"
 #include "runtime/settings.hpp"
 #include "runtime/thread.hpp"
 
@@ -61,13 +63,11 @@ Cost cost_of(const Product& product, const Units& units, const Device* device, c
 
 /// Devices round to nearest and keep subnormals.
 bool has_default_modes() {
-  std::fenv_t own;
-  std::feholdexcept(&own);
+  const BorrowedEnvironment borrowed;
   const volatile float tiny = 0x1p-149F;
   const volatile float twice = tiny + tiny;
-  const bool usual = twice != 0 && std::fegetround() == FE_TONEAREST;
-  std::fesetenv(&own);
-  return usual;
+  const volatile bool keeps_subnormals = twice != 0;  // compared before the caller's flags are back
+  return keeps_subnormals && std::fegetround() == FE_TONEAREST;
 }
 
 bool read_list(std::string_view list, Places& places, Error& error) {

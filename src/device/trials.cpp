@@ -2,11 +2,11 @@
 
 #include <cmath>
 #include <cstring>
-#include <ctime>
 #include <limits>
 #include <new>
 
 #include "device/pipeline.hpp"
+#include "runtime/clock.hpp"
 #include "runtime/settings.hpp"
 #include "runtime/thread.hpp"
 
@@ -131,12 +131,6 @@ bool measure(Device* device, const Product& product, Rates& rates, Error& error)
   }
   rates = {own.flops * threads, own.bandwidth, own.latency};
   return own.flops != 0;
-}
-
-double now() {
-  timespec time{};
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return static_cast<double>(time.tv_sec) + 1e-9 * static_cast<double>(time.tv_nsec);
 }
 
 }  // namespace tilemul::internal::device

@@ -21,7 +21,4 @@ struct Rates {
 /// For products of the same types, measured once. A device of null is the CPU.
 bool measure(Device* device, const Product& product, Rates& rates, Error& error);
 
-/// In seconds, from some moment.
-double now();
-
 }  // namespace tilemul::internal::device

@@ -1,13 +1,12 @@
 // Checksums only say where to look. The bits are fixed, so computing a tile again settles whether it was wrong.
 #include "device/verify.hpp"
 
-#include <cfenv>
 #include <cmath>
-#include <cstring>
 #include <limits>
 
 #include "cpu/multiply.hpp"
 #include "device/product.hpp"
+#include "runtime/float_environment.hpp"
 
 namespace tilemul::internal::device {
 namespace {
@@ -153,11 +152,9 @@ Index verify_bytes(const Problem& problem) {
 }
 
 Findings verify(const Problem& problem, const View& before, Byte* memory, void (*recompute)(const Problem&)) {
-  std::fenv_t own;  // a sum may overflow where no element does
-  std::feholdexcept(&own);
+  const BorrowedEnvironment borrowed;  // a sum may overflow where no element does
   const Findings found =
       (is_single(problem.type) ? verify_as<float> : verify_as<double>)(problem, before, memory, recompute);
-  std::fesetenv(&own);
   verify_counts.repaired_elements += found.repaired_elements;
   verify_counts.failed_tiles += found.failed_tiles;
   return found;

@@ -1,7 +1,7 @@
 // The C API: it checks arguments, and describes them to the rest.
 #include <cinttypes>
 
-#include "api/check.hpp"
+#include "core/public.hpp"
 #include "mpi/multiply.hpp"
 #include "mpi/plan.hpp"
 
@@ -83,7 +83,7 @@ class Call {
     if (const tilemul_status status = tilemul_gemm(zero, &none, &none, zero, &none, local); status != TILEMUL_OK)
       return verdict.fail(status, tilemul_last_error());
     if (local == nullptr) return;
-    product.options = api::upgraded(local);
+    product.options = upgraded(local);
     product.options.size = sizeof(product.options);
   }
 
@@ -93,7 +93,7 @@ class Call {
     verdict.require(root >= 0 && root < team.size, ++position_, "root is %d, but there are %d ranks", root, team.size);
     verdict.share(position_, "", "root", root);
     View view;
-    if (team.rank == root && sized("whole", whole, offsetof(tilemul_matrix, conjugate) + sizeof(whole->conjugate))) {
+    if (team.rank == root && sized("whole", whole, first_matrix_size)) {
       verdict.require(has_type(whole->type), ++position_, "the whole matrix has another type");
       verdict.require(whole->rows == spread.rows && whole->columns == spread.columns, position_,
                       "the whole matrix is %" PRId64 " x %" PRId64 ", but the distributed one is %" PRId64

@@ -2,15 +2,15 @@
 
 #include <array>
 #include <atomic>
-#include <cfenv>
 #include <cinttypes>
-#include <cstdio>
 #include <optional>
 #include <utility>
 
 #include "core/problem.hpp"
-#include "core/public_type.hpp"
+#include "core/public.hpp"
 #include "mpi/plan.hpp"
+#include "runtime/environment.hpp"
+#include "runtime/float_environment.hpp"
 #include "runtime/scratch.hpp"
 
 namespace tilemul::internal::mpi {
@@ -69,7 +69,7 @@ void multiply_here(Verdict& verdict, const Problem& problem, tilemul_options opt
   tilemul_status status = attempt();
   if (status != TILEMUL_OK && status != TILEMUL_HARDWARE_FAULT) {
     static constinit std::atomic<bool> warned = false;
-    if (!warned.exchange(true)) std::fprintf(stderr, "tilemul: %s; multiplying on the CPU\n", tilemul_last_error());
+    if (!warned.exchange(true)) warn("%s; multiplying on the CPU", tilemul_last_error());
     options.device = "cpu";
     status = attempt();
   }
@@ -261,10 +261,8 @@ void multiply(const Team& team, Verdict& verdict, Product product, TracedCall ca
   std::optional<Plan> plan;
   if (verdict.ok() && job.m > 0 && job.n > 0 && job.k > 0 && !alpha.is(0)) {
     // Every rank must find the same plan, whatever its rounding mode.
-    const int rounding = std::fegetround();
-    std::fesetround(FE_TONEAREST);
+    const BorrowedEnvironment defaults(FE_DFL_ENV);
     plan = make_plan(job);
-    std::fesetround(rounding);
     verdict.require(plan.has_value(), 0, "memory_bytes is %" PRId64 ", which is too little for any plan", memory_bytes);
   }
   Arena arena(verdict, plan ? plan->buffer_elements() : 0, size_of(type));

@@ -2,9 +2,8 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include <cstdio>
-
 #include "mpi/multiply.hpp"
+#include "runtime/environment.hpp"
 
 namespace tilemul::internal::mpi {
 namespace {
@@ -212,8 +211,7 @@ bool take_over(const Scalapack& scalapack, const Routine& routine, const Argumen
   // As with xerbla, what happens next is the program's choice. ScaLAPACK's own handler ends all ranks.
   const int info =
       fault.position == 0 ? fault.status : -(fault.position % 100 == 0 ? fault.position / 100 : fault.position);
-  if (scalapack.warn == nullptr || scalapack.handle_error == nullptr)
-    return std::fprintf(stderr, "tilemul: %s\n", fault.message.data()), true;
+  if (scalapack.warn == nullptr || scalapack.handle_error == nullptr) return warn("%s", fault.message.data()), true;
   scalapack.warn(grid.context, -1, routine.upper_case, "%s", fault.message.data());
   scalapack.handle_error(grid.context, routine.upper_case, info);
   return true;
@@ -229,7 +227,7 @@ template <class Function>
 Function* hidden(const Scalapack& scalapack, const char* name, Function* ours) {
   auto* next = reinterpret_cast<Function*>(dlsym(scalapack.scope == RTLD_DEFAULT ? RTLD_NEXT : scalapack.scope, name));
   if (next != nullptr && next != ours) return next;
-  std::fprintf(stderr, "tilemul: %s: nothing was multiplied, since the program has no shared BLACS library\n", name);
+  warn("%s: nothing was multiplied, since the program has no shared BLACS library", name);
   return nullptr;
 }
 

@@ -6,9 +6,10 @@
 #include <cinttypes>
 #include <cstdarg>
 #include <cstdio>
-#include <cstdlib>
 #include <memory>
 #include <string_view>
+
+#include "runtime/environment.hpp"
 
 namespace tilemul::internal::mpi {
 namespace {
@@ -43,8 +44,7 @@ int threads_for_rank(MPI_Comm comm) {
     CPU_AND(&set, &set, &mine);
     sharers += CPU_COUNT(&set) > 0 ? 1 : 0;
   }
-  const bool chosen = std::getenv("TILEMUL_NUM_THREADS") != nullptr || std::getenv("OMP_NUM_THREADS") != nullptr;
-  return chosen || sharers <= 1 ? INT32_MAX : std::max(CPU_COUNT(&mine) / sharers, 1);
+  return named_threads() != 0 || sharers <= 1 ? INT32_MAX : std::max(CPU_COUNT(&mine) / sharers, 1);
 }
 
 int release_team(MPI_Comm, int, void* attribute, void*) {

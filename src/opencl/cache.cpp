@@ -9,6 +9,8 @@
 #include <cstdlib>
 #include <utility>
 
+#include "runtime/environment.hpp"
+
 namespace tilemul::internal::opencl {
 namespace {
 
@@ -33,8 +35,7 @@ std::string path_of(const std::string& key, const char* extension) {
 std::string cache_folder() {
   for (const auto& [name, below] :
        {std::pair{"TILEMUL_CACHE_DIR", ""}, {"XDG_CACHE_HOME", "/tilemul"}, {"HOME", "/.cache/tilemul"}})
-    if (const char* folder = secure_getenv(name); folder != nullptr && *folder != '\0')
-      return folder + std::string(below);
+    if (const char* folder = path_variable(name)) return folder + std::string(below);
   return "";
 }
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "opencl/cache.hpp"
+#include "runtime/environment.hpp"
 #include "runtime/thread.hpp"
 #include "sources.hpp"
 
@@ -28,19 +29,13 @@ bool is_usable(const cl::Device& device) {
          device.getInfo<CL_DEVICE_COMPILER_AVAILABLE>();
 }
 
-Form chosen_form(Form natural, const tilemul_plugin_host& host) {
-  const char* text = std::getenv("TILEMUL_OPENCL_FORM");
-  const std::string name = text != nullptr ? text : "";
+Form chosen_form(Form natural) {
+  const char* text = variable("TILEMUL_OPENCL_FORM");
+  if (text == nullptr) return natural;
+  const std::string name = text;
   if (name == "gpu" || name == "cpu") return name == "gpu" ? Form::gpu : Form::cpu;
-  if (!name.empty()) host.warn(("TILEMUL_OPENCL_FORM is '" + name + "', but must be gpu or cpu; ignoring it").c_str());
+  host->warn(("TILEMUL_OPENCL_FORM is '" + name + "', but must be gpu or cpu; ignoring it").c_str());
   return natural;
-}
-
-// The same elements, with the same bits, as C' = B' A'.
-void transpose(tilemul_plugin_product& product) {
-  std::swap(product.m, product.n);
-  std::swap(product.a, product.b);
-  for (auto* matrix : {&product.a, &product.b, &product.c}) std::swap(matrix->row_stride, matrix->column_stride);
 }
 
 }  // namespace
@@ -75,10 +70,10 @@ bool Kernel::fits(const cl::Device& device) const {
   return static_cast<Index>(kernel_.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device)) >= parameters_.items();
 }
 
-void Kernel::multiply(Stream& stream, tilemul_plugin_product product) {
+void Kernel::multiply(Stream& stream, Product product) {
   // Lanes and neighbouring items run down the rows of C.
   if (product.m == 1 || (product.n > 1 && std::abs(product.c.row_stride) > std::abs(product.c.column_stride)))
-    transpose(product);
+    product = transposed(product);
   const Block block = block_for(parameters_, stream.device.limits().units, product.m, product.n, product.count);
 
   const std::lock_guard lock(mutex_);
@@ -112,7 +107,7 @@ void Kernel::multiply(Stream& stream, tilemul_plugin_product product) {
   }
 }
 
-Device::Device(cl::Device device, const tilemul_plugin_host& host) : device_(std::move(device)) {
+Device::Device(cl::Device device) : device_(std::move(device)) {
   const std::string name = device_.getInfo<CL_DEVICE_NAME>();
   name.copy(description_.model, sizeof(description_.model) - 1);
   description_.memory_bytes = device_.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>();
@@ -124,7 +119,7 @@ Device::Device(cl::Device device, const tilemul_plugin_host& host) : device_(std
   const cl_device_type kinds = device_.getInfo<CL_DEVICE_TYPE>() & (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU);
   description_.is_host_cpu = kinds == CL_DEVICE_TYPE_CPU;
 
-  limits_.form = chosen_form(kinds == CL_DEVICE_TYPE_CPU ? Form::cpu : Form::gpu, host);
+  limits_.form = chosen_form(kinds == CL_DEVICE_TYPE_CPU ? Form::cpu : Form::gpu);
   limits_.group_items = std::min(device_.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>(),
                                  device_.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>().front());
   limits_.local_bytes = device_.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>();
@@ -135,7 +130,7 @@ Device::Device(cl::Device device, const tilemul_plugin_host& host) : device_(std
               device_.getInfo<CL_DRIVER_VERSION>() + '\n';
 }
 
-std::deque<Device>& Device::all(const tilemul_plugin_host& host) {
+std::deque<Device>& Device::all() {
   static auto* const devices = [&] {
     auto* found = new std::deque<Device>;
     // With no driver installed, the loader reports an error. One broken driver must not hide the others.
@@ -146,7 +141,7 @@ std::deque<Device>& Device::all(const tilemul_plugin_host& host) {
         std::vector<cl::Device> handles;
         platform.getDevices(CL_DEVICE_TYPE_ALL, &handles);
         for (const cl::Device& handle : handles)
-          if (is_usable(handle)) found->emplace_back(handle, host);
+          if (is_usable(handle)) found->emplace_back(handle);
       } catch (const cl::Error&) {
         continue;
       }
@@ -179,7 +174,7 @@ std::shared_ptr<Kernel> Device::kernel(Type type) {
     if (auto built = build(type, parameters, true); built->fits(device_)) return chosen = built;
     too_many = parameters.items();
   }
-  throw Unsupported("no kernel fits its " + std::to_string(limits_.local_bytes) + " bytes of local memory");
+  unsupported("no kernel fits its " + std::to_string(limits_.local_bytes) + " bytes of local memory");
 }
 
 std::shared_ptr<Kernel> Device::build(Type type, const Parameters& parameters, bool keep) {

@@ -10,18 +10,14 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <stdexcept>
 
-#include "core/public_type.hpp"
-#include "device/plugin.h"
+#include "core/public.hpp"
 #include "opencl/parameters.hpp"
-#include "tilemul/tilemul.h"
+#include "plugin/support.hpp"
 
 namespace tilemul::internal::opencl {
 
-struct Unsupported : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
+using namespace plugin;
 
 /// Commands that may not have completed. A driver reports the failure of a command only through that command's event.
 class Work {
@@ -63,7 +59,7 @@ class Kernel {
   const Parameters& parameters() const { return parameters_; }
   /// Its registers may allow fewer items in a work-group than the device does.
   bool fits(const cl::Device& device) const;
-  void multiply(Stream& stream, tilemul_plugin_product product);
+  void multiply(Stream& stream, Product product);
 
  private:
   cl::Kernel kernel_;
@@ -74,10 +70,10 @@ class Kernel {
 
 class Device {
  public:
-  Device(cl::Device device, const tilemul_plugin_host& host);
+  explicit Device(cl::Device device);
 
   /// Those of OpenCL 1.2 or later that have a compiler, platform by platform. They are never destroyed.
-  static std::deque<Device>& all(const tilemul_plugin_host& host);
+  static std::deque<Device>& all();
 
   const cl::Device& handle() const { return device_; }
   const tilemul_plugin_device& description() const { return description_; }

@@ -1,5 +1,4 @@
-// The table of device/plugin.h, over OpenCL 1.2.
-#include <cstdio>
+// The table of plugin/plugin.h, over OpenCL 1.2.
 #include <utility>
 
 #include "opencl/device.hpp"
@@ -8,57 +7,48 @@
 namespace tilemul::internal::opencl {
 namespace {
 
-using Status = tilemul_plugin_status;
 using Region = tilemul_plugin_region;
 
-const tilemul_plugin_host* host = nullptr;
-thread_local std::array<char, 1024> error_text;
-
-Status fail(Status status, const char* format, auto... arguments) {
-  std::snprintf(error_text.data(), error_text.size(), format, arguments...);
-  return status;
-}
-
-Status guarded(const auto& action) noexcept {
-  try {
-    action();
-    return TILEMUL_PLUGIN_OK;
-  } catch (const Unsupported& error) {
-    return fail(TILEMUL_PLUGIN_UNSUPPORTED, "%s", error.what());
-  } catch (const cl::BuildError& error) {
-    const cl::BuildLogType logs = error.getBuildLog();
-    return fail(TILEMUL_PLUGIN_FAILED, "its compiler failed: %s", logs.empty() ? "" : logs.front().second.c_str());
-  } catch (const cl::Error& error) {
-    return fail(TILEMUL_PLUGIN_FAILED, "%s failed with OpenCL error %d", error.what(), error.err());
-  } catch (const std::exception& error) {
-    return fail(TILEMUL_PLUGIN_FAILED, "%s", error.what());
-  }
+/// As `guarded`, for what the bindings throw.
+Status on_driver(const auto& action) noexcept {
+  return guarded([&] {
+    try {
+      action();
+    } catch (const cl::BuildError& error) {
+      const cl::BuildLogType logs = error.getBuildLog();
+      throw Error{TILEMUL_PLUGIN_FAILED, "its compiler failed: " + (logs.empty() ? "" : logs.front().second)};
+    } catch (const cl::Error& error) {
+      throw Error{TILEMUL_PLUGIN_FAILED, error.what() + (" failed with OpenCL error " + std::to_string(error.err()))};
+    } catch (const std::exception& error) {
+      throw Error{TILEMUL_PLUGIN_FAILED, error.what()};  // perhaps after a command was queued
+    }
+  });
 }
 
 Status allocating(const auto& action) {
-  return guarded(action) == TILEMUL_PLUGIN_OK ? TILEMUL_PLUGIN_OK : TILEMUL_PLUGIN_NO_MEMORY;
+  return on_driver(action) == TILEMUL_PLUGIN_OK ? TILEMUL_PLUGIN_OK : TILEMUL_PLUGIN_NO_MEMORY;
 }
 
-Device& device_at(int index) { return Device::all(*host).at(index); }
+Device& device_at(int index) { return Device::all().at(index); }
 Stream& stream_at(void* stream) { return *static_cast<Stream*>(stream); }
 Work& work_before(void* event) { return *static_cast<Work*>(event); }
 
 tilemul_type checked(const Device& device, std::int32_t type) {
-  if ((device.description().types >> type & 1) == 0) throw Unsupported("it has no kernel for this type");
+  if ((device.description().types >> type & 1) == 0) unsupported("it has no kernel for this type");
   return static_cast<tilemul_type>(type);
 }
 
 int count() {
   int devices = 0;
-  guarded([&] {
-    devices = static_cast<int>(Device::all(*host).size());
-    if (devices == 0) throw Unsupported("no installed driver has a device of OpenCL 1.2 or later");
+  on_driver([&] {
+    devices = static_cast<int>(Device::all().size());
+    if (devices == 0) unsupported("no installed driver has a device of OpenCL 1.2 or later");
   });
   return devices;
 }
 
 Status describe(int device, tilemul_plugin_device* description) {
-  return guarded([&] { *description = device_at(device).description(); });
+  return on_driver([&] { *description = device_at(device).description(); });
 }
 
 Status allocate(int device, Index bytes, void** memory) {
@@ -75,12 +65,12 @@ Status allocate_pinned(int device, Index bytes, void** address) {
 }
 
 void release_pinned(int device, void* address) {
-  guarded([&] { device_at(device).unpin(address); });
+  on_driver([&] { device_at(device).unpin(address); });
 }
 
 Status create_stream(int device, int wrap, void*, void** stream) {
-  return guarded([&] {
-    if (wrap != 0) throw Unsupported("a caller's own OpenCL queue cannot be wrapped");
+  return on_driver([&] {
+    if (wrap != 0) unsupported("a caller's own OpenCL queue cannot be wrapped");
     *stream = new Stream(device_at(device));
   });
 }
@@ -88,11 +78,11 @@ Status create_stream(int device, int wrap, void*, void** stream) {
 void destroy_stream(void* stream) { delete &stream_at(stream); }
 
 Status finish(void* stream) {
-  return guarded([&] { stream_at(stream).finish(); });
+  return on_driver([&] { stream_at(stream).finish(); });
 }
 
 Status record(void* handle, void** event) {
-  return guarded([&] {
+  return on_driver([&] {
     Stream& stream = stream_at(handle);
     stream.submit([&](cl::Event* marker) { stream.queue.enqueueMarkerWithWaitList(nullptr, marker); });
     *event = new Work(stream.work);
@@ -100,7 +90,7 @@ Status record(void* handle, void** event) {
 }
 
 Status wait(void* handle, void* event) {
-  return guarded([&] {
+  return on_driver([&] {
     Stream& stream = stream_at(handle);
     const std::vector<cl::Event> awaited{work_before(event).last()};
     stream.work.depend_on(work_before(event));
@@ -109,7 +99,7 @@ Status wait(void* handle, void* event) {
 }
 
 Status synchronize(void* event) {
-  return guarded([&] { work_before(event).await(); });
+  return on_driver([&] { work_before(event).await(); });
 }
 
 void destroy_event(void* event) { delete &work_before(event); }
@@ -120,7 +110,7 @@ void enqueue_copy(const cl::CommandQueue& queue, const Region& to, const Region&
   const auto address = [](const Region& side) { return static_cast<char*>(side.memory) + side.offset; };
   const bool upload = from.device == TILEMUL_PLUGIN_HOST, download = to.device == TILEMUL_PLUGIN_HOST;
   // Each device has a context of its own; within a shared one, drivers would move whole buffers through the host.
-  if (!upload && !download && to.device != from.device) throw Unsupported("OpenCL devices cannot copy to each other");
+  if (!upload && !download && to.device != from.device) unsupported("OpenCL devices cannot copy to each other");
 
   if (lines == 1 || (to.pitch == bytes && from.pitch == bytes)) {
     const Index all = bytes * lines;
@@ -145,32 +135,28 @@ void enqueue_copy(const cl::CommandQueue& queue, const Region& to, const Region&
 }
 
 Status copy(void* handle, const Region* to, const Region* from, Index bytes, Index lines) {
-  return guarded([&] {
+  return on_driver([&] {
     Stream& stream = stream_at(handle);
     stream.submit([&](cl::Event* event) { enqueue_copy(stream.queue, *to, *from, bytes, lines, event); });
   });
 }
 
 Status gemm(void* handle, const tilemul_plugin_product* product) {
-  return guarded([&] {
+  return on_driver([&] {
     Stream& stream = stream_at(handle);
     const tilemul_type type = checked(stream.device, product->c.type);
-    if (product->a.type != type || product->b.type != type) throw Unsupported("it has no kernel for mixed types");
-    if (product->bias.memory != nullptr || product->residual.memory != nullptr || product->activation != 0)
-      throw Unsupported("its kernels have no bias, activation or residual");
+    if (product->a.type != type || product->b.type != type) unsupported("it has no kernel for mixed types");
+    if (has_epilogue(*product)) unsupported("its kernels have no bias, activation or residual");
     stream.device.kernel(type_from(type))->multiply(stream, *product);
   });
 }
 
 Status search(int index, std::int32_t type, double seconds, void (*report)(void*, const char*), void* context) {
-  return guarded([&] {
+  return on_driver([&] {
     Device& device = device_at(index);
-    tune(device, checked(device, type), seconds, *host,
-         [&](const std::string& line) { report(context, line.c_str()); });
+    tune(device, checked(device, type), seconds, [&](const std::string& line) { report(context, line.c_str()); });
   });
 }
-
-const char* last_error() { return error_text.data(); }
 
 constexpr tilemul_plugin table = {count,          describe,      allocate,       release, allocate_pinned,
                                   release_pinned, create_stream, destroy_stream, finish,  record,
@@ -181,7 +167,5 @@ constexpr tilemul_plugin table = {count,          describe,      allocate,      
 }  // namespace tilemul::internal::opencl
 
 const tilemul_plugin* tilemul_plugin_open(int version, const tilemul_plugin_host* host) {
-  if (version != TILEMUL_PLUGIN_VERSION) return nullptr;
-  tilemul::internal::opencl::host = host;
-  return &tilemul::internal::opencl::table;
+  return tilemul::internal::plugin::open_table(version, host, tilemul::internal::opencl::table);
 }

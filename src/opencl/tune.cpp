@@ -1,16 +1,13 @@
 #include "opencl/tune.hpp"
 
-#include <chrono>
-#include <cmath>
 #include <cstdio>
 #include <random>
 
 #include "opencl/cache.hpp"
+#include "runtime/clock.hpp"
 
 namespace tilemul::internal::opencl {
 namespace {
-
-double now() { return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(); }
 
 // A product of random matrices, on the host and on the device. A and B share their memory.
 class Trial {
@@ -38,15 +35,15 @@ class Trial {
   }
   double gflops(Kernel& kernel) { return 1e-9 * flops_ / seconds(kernel); }
 
-  bool has_right_bits(Kernel& kernel, const tilemul_plugin_host& host) {
+  bool has_right_bits(Kernel& kernel) {
     std::vector<std::byte> found(output_bytes_), expected(output_bytes_);
     stream_.queue.enqueueWriteBuffer(output_, CL_TRUE, 0, output_bytes_, found.data());
     seconds(kernel);
     stream_.queue.enqueueReadBuffer(output_, CL_TRUE, 0, output_bytes_, found.data());
-    tilemul_plugin_product on_host = product_;
+    Product on_host = product_;
     on_host.a.memory = on_host.b.memory = operands_.data();
     on_host.c.memory = expected.data();
-    return host.reference(&on_host) == TILEMUL_PLUGIN_OK && found == expected;
+    return host->reference(&on_host) == TILEMUL_PLUGIN_OK && found == expected;
   }
 
  private:
@@ -61,7 +58,7 @@ class Trial {
   std::vector<std::byte> operands_;
   std::size_t output_bytes_;
   cl::Buffer inputs_, output_;
-  tilemul_plugin_product product_{};
+  Product product_{};
   double flops_;
 };
 
@@ -84,13 +81,12 @@ std::string line(double gflops, const Kernel& kernel) {
 
 }  // namespace
 
-void tune(Device& device, tilemul_type type, double seconds, const tilemul_plugin_host& host,
-          const std::function<void(const std::string&)>& report) {
+void tune(Device& device, tilemul_type type, double seconds, const std::function<void(const std::string&)>& report) {
   const double deadline = now() + seconds;
   const Type element = type_from(type);
   std::shared_ptr<Kernel> best = device.kernel(element);
   Trial ragged(device, type, 301, 133, 275);
-  if (!ragged.has_right_bits(*best, host)) throw Unsupported("its bits differ from the CPU's");
+  if (!ragged.has_right_bits(*best)) unsupported("its bits differ from the CPU's");
   const Index size = trial_size(device, type, *best);
   Trial cube(device, type, size, size, size);
   report(line(std::max(cube.gflops(*best), cube.gflops(*best)), *best) + " (in use; timed on " + std::to_string(size) +
@@ -106,7 +102,7 @@ void tune(Device& device, tilemul_type type, double seconds, const tilemul_plugi
     untried.erase(nearest);
     const std::shared_ptr<Kernel> rival = device.build(element, parameters, false);
     if (!rival->fits(device.handle())) continue;
-    if (!ragged.has_right_bits(*rival, host)) {
+    if (!ragged.has_right_bits(*rival)) {
       report("      wrong bits  " + parameters.text());
       continue;
     }
@@ -120,7 +116,8 @@ void tune(Device& device, tilemul_type type, double seconds, const tilemul_plugi
     report(line(rate, *rival) + (best == rival ? " (faster)" : ""));
   }
   if (!device.adopt(element, best))
-    throw std::runtime_error("cannot write to the folder '" + cache_folder() + "'; set TILEMUL_CACHE_DIR to another");
+    throw Error{TILEMUL_PLUGIN_FAILED,
+                "cannot write to the folder '" + cache_folder() + "'; set TILEMUL_CACHE_DIR to another"};
   report("kept " + best->parameters().text());
 }
 

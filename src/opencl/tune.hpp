@@ -9,7 +9,6 @@
 namespace tilemul::internal::opencl {
 
 /// Starts from the kernel in use, and always tries the parameters nearest to the best so far.
-void tune(Device& device, tilemul_type type, double seconds, const tilemul_plugin_host& host,
-          const std::function<void(const std::string&)>& report);
+void tune(Device& device, tilemul_type type, double seconds, const std::function<void(const std::string&)>& report);
 
 }  // namespace tilemul::internal::opencl

@@ -11,6 +11,7 @@
 #include "core/problem.hpp"
 #include "cpu/narrow_select.hpp"
 #include "ops/values.hpp"
+#include "runtime/scratch.hpp"
 #include "runtime/settings.hpp"
 #include "runtime/tasks.hpp"
 
@@ -214,7 +215,6 @@ bool Weights::allocate(const Unpacked& given) {
   bytes += line_bytes;
 
   // Weights are read from end to end in every call, so TLB misses count.
-  constexpr Index huge_page = Index{2} << 20;
   void* block = nullptr;
   if (posix_memalign(&block, bytes >= huge_page ? huge_page : line_bytes, bytes) != 0) return false;
   memory.reset(block);

@@ -2,8 +2,7 @@
 
 #include <pthread.h>
 
-#include <cfenv>
-
+#include "runtime/float_environment.hpp"
 #include "runtime/scratch.hpp"
 
 namespace tilemul::internal {
@@ -20,20 +19,16 @@ struct LentTeam {
   ScratchAside callers_scratch{};
 };
 
-/// The thread is only borrowed, so it gets its own floating-point modes and flags back.
 void run_member(void* argument, int member) {
   auto& team = *static_cast<LentTeam*>(argument);
   const bool is_caller = pthread_equal(pthread_self(), team.caller) != 0;
-  std::fenv_t own;
-  std::fegetenv(&own);
-  std::feclearexcept(FE_ALL_EXCEPT);
+  const BorrowedEnvironment borrowed;
   fesetmode(&team.modes);
   if (is_caller) team.callers_scratch.exchange();
   team.function(team.context, member);
   if (is_caller) team.callers_scratch.exchange();
   if (is_caller && member == 0) team.caller_led = true;
   team.flags.fetch_or(std::fetestexcept(FE_ALL_EXCEPT), std::memory_order_relaxed);
-  std::fesetenv(&own);
 }
 
 }  // namespace

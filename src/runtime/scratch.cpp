@@ -12,7 +12,6 @@
 namespace tilemul::internal {
 namespace {
 
-constexpr Index huge_page = Index{2} << 20;
 constexpr Index small_mapping = Index{128} << 10;  // up to here, a huge page is not worth zeroing
 
 Mapping map(Index bytes) {

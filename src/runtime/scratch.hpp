@@ -8,6 +8,8 @@
 
 namespace tilemul::internal {
 
+inline constexpr Index huge_page = Index{2} << 20;
+
 enum class Scratch : std::uint8_t {
   block,   // what stays in one core's L2
   panel,   // packed B, which other threads may read, and runs that wait for their turn to be folded

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstdarg>
 #include <cstdio>
-#include <cstdlib>
 #include <string_view>
 
 #include "runtime/host_threads.hpp"
@@ -34,27 +32,11 @@ int read_integer_bits() {
 
 }  // namespace
 
-const char* variable(const char* name) {
-  const char* text = std::getenv(name);
-  return text != nullptr && *text != '\0' ? text : nullptr;
-}
-
-int count_in(const char* name) {
-  const char* text = variable(name);
-  if (text == nullptr) return 0;
-  char* end = nullptr;
-  const long count = std::strtol(text, &end, 10);
-  while (*end == ' ') ++end;
-  return *end == '\0' || *end == ',' ? static_cast<int>(std::clamp<long>(count, 0, max_threads)) : 0;
-}
-
 Settings read_settings() {
   const char* own = variable("TILEMUL_NUM_THREADS");
-  int threads = count_in("TILEMUL_NUM_THREADS");
-  if (own != nullptr && threads == 0)
+  if (own != nullptr && count_in("TILEMUL_NUM_THREADS") == 0)
     warn("TILEMUL_NUM_THREADS is '%s', but must be a positive number; ignoring it", own);
-  if (threads == 0) threads = count_in("OMP_NUM_THREADS");
-  Settings read{threads,
+  Settings read{named_threads(),
                 read_switch("TILEMUL_BATCH_INVARIANT"),
                 read_switch("TILEMUL_PIN"),
                 read_switch("TILEMUL_VERBOSE"),
@@ -73,14 +55,5 @@ int thread_limit(int requested) {
 }
 
 void set_default_threads(int threads) { chosen_threads.store(threads, std::memory_order_relaxed); }
-
-void warn(const char* format, ...) {
-  char message[512];
-  va_list arguments;
-  va_start(arguments, format);
-  static_cast<void>(std::vsnprintf(message, sizeof(message), format, arguments));
-  va_end(arguments);
-  static_cast<void>(std::fprintf(stderr, "tilemul: %s\n", message));
-}
 
 }  // namespace tilemul::internal

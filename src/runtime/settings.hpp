@@ -1,11 +1,10 @@
 // The environment's variables, read once at first use, and the default thread count.
 #pragma once
 
+#include "runtime/environment.hpp"
 #include "runtime/once.hpp"
 
 namespace tilemul::internal {
-
-inline constexpr int max_threads = 1024;
 
 struct Settings {
   int threads = 0;  // 0 if no variable names a count
@@ -20,17 +19,8 @@ struct Settings {
 Settings read_settings();
 inline const Settings& settings() { return Once<read_settings>::get(); }
 
-/// Null if the variable is unset or empty.
-const char* variable(const char* name);
-
-/// 0 unless the variable holds a positive number. OpenMP lists a count for each level of nesting; the first is ours.
-int count_in(const char* name);
-
 /// The count for a call that asks for `requested` threads, where 0 is the default.
 int thread_limit(int requested = 0);
 void set_default_threads(int threads);
-
-/// Prints one line to standard error. Only when asked, or for a user's mistake that no status code can report.
-[[gnu::format(printf, 1, 2)]] void warn(const char* format, ...);
 
 }  // namespace tilemul::internal

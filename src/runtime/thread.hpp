@@ -3,9 +3,10 @@
 
 #include <pthread.h>
 
-#include <cfenv>
 #include <csignal>
 #include <initializer_list>
+
+#include "runtime/float_environment.hpp"
 
 namespace tilemul::internal {
 
@@ -44,11 +45,8 @@ class Aside {
  private:
   static void* main(void* argument) {
     const auto& self = *static_cast<Aside*>(argument);
-    std::fenv_t own;
-    std::fegetenv(&own);
-    std::fesetenv(FE_DFL_ENV);
+    const BorrowedEnvironment defaults(FE_DFL_ENV);
     self.call_(self.function_);
-    std::fesetenv(&own);
     return nullptr;
   }
 

@@ -9,8 +9,6 @@
 #include <cerrno>
 #include <chrono>
 #include <cinttypes>
-#include <cstdio>
-#include <cstdlib>
 #include <functional>
 #include <span>
 #include <string_view>
@@ -23,7 +21,7 @@ namespace {
 
 /// Null unless the variable names a table. It may outlive the command that set it, so any other file is left alone.
 CallTable* attach_table() {
-  const char* path = secure_getenv(call_table_variable);
+  const char* path = path_variable(call_table_variable);
   struct stat status {};
   if (path == nullptr || stat(path, &status) != 0 || status.st_size != sizeof(CallTable)) return nullptr;
   const int file = open(path, O_RDWR | O_CLOEXEC);

@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <functional>
 
-#include "device/plugin.h"
+#include "plugin/plugin.h"
 
 namespace tilemul::test {
 

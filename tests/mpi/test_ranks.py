@@ -20,6 +20,7 @@ ROOT = Path(__file__).parents[2]
 def test_program(mpirun, build, tmp_path, ranks, tests):
     env = {"OCL_ICD_VENDORS": "pocl.icd", "POCL_DEVICES": "pthread pthread"}
     env |= {"TILEMUL_CACHE_DIR": str(tmp_path / "kernels"), "POCL_CACHE_DIR": str(tmp_path / "pocl")}
+    env |= {"OMP_NUM_THREADS": "", "TILEMUL_NUM_THREADS": ""}  # these name no count, so ranks still divide their CPUs
     done = mpirun(ranks, build / "tests" / "mpi" / "mpi_tests", "--gtest_color=no", f"--gtest_filter={tests}", env=env)
     assert len(re.findall(r"PASSED  \] [1-9]", done.stdout)) == ranks
 

@@ -12,9 +12,9 @@
 #include <thread>
 
 #include "call.hpp"
-#include "device/plugin.h"
 #include "matchers.hpp"
 #include "opencl/parameters.hpp"
+#include "plugin/plugin.h"
 #include "tilemul/device.hpp"
 
 namespace tilemul::test {

@@ -5,8 +5,8 @@
  * TILEMUL_PLUGIN_DIR. It is loaded at first use, never unloaded, and never called in a forked child. Any thread may
  * call any function, so a plug-in selects the device itself and restores the caller's; but only one thread at a time
  * uses a stream. Nothing throws. */
-#ifndef TILEMUL_DEVICE_PLUGIN_H
-#define TILEMUL_DEVICE_PLUGIN_H
+#ifndef TILEMUL_PLUGIN_H
+#define TILEMUL_PLUGIN_H
 
 /* NOLINTBEGIN(modernize-*): this header is C. */
 #include <stdint.h>
