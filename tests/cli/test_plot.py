@@ -33,3 +33,36 @@ def test_writes_a_chart_and_refuses_other_json(race, shell, tmp_path):
     shell(sys.executable, SCRIPT, "-", chart, input=json.dumps(race | {"libraries": race["libraries"][:1]}))
     assert ">Roofline<" in chart.read_text()
     assert "is not the output of" in shell(sys.executable, SCRIPT, "-", chart, input="{}", status=1).stderr
+
+
+def on_threads(race, threads):
+    return race | {"roofline": race["roofline"] | {"threads": threads}}
+
+
+def test_a_summary_has_every_shape_and_the_means_of_the_command(race):
+    parts = [on_threads(race, 1) | {"shapes": shapes} for shapes in (race["shapes"][:2], race["shapes"][2:])]
+    panels = runpy.run_path(str(SCRIPT))["draw_summary"]([*parts, on_threads(race, 2)]).axes
+    assert [axes.get_title("left") for axes in panels] == ["1 thread", "2 threads"]
+    ratios = sorted(heat["ratio"] for heat in race["shapes"])
+    for axes in panels:
+        assert sorted(x for line in axes.lines if line.get_marker() == "o" for x in line.get_xdata()) == ratios
+        assert [text.get_text() for text in axes.texts] == [f"{row['mean_ratio']:.2f}" for row in race["classes"]]
+        assert axes.get_xlim()[0] < min(1, *ratios) <= max(1, *ratios) < axes.get_xlim()[1]
+
+
+def test_a_summary_is_the_same_file_each_time(race, shell, tmp_path):
+    for name in ("first.svg", "second.svg"):
+        shell(sys.executable, SCRIPT, "--summary", "-", tmp_path / name, input=json.dumps(race))
+    assert (tmp_path / "first.svg").read_bytes() == (tmp_path / "second.svg").read_bytes()
+
+
+def test_a_summary_hides_no_failure_and_mixes_no_machines(race):
+    summary = runpy.run_path(str(SCRIPT))["draw_summary"]
+    heat = race["shapes"][0]
+    for others, message in [
+        ([race | {"shapes": [heat | {"results": {"tilemul": {"gflops": None}}}]}], "no figure for sgemm"),
+        ([race, race | {"machine": race["machine"] | {"isa": "another"}}], "the same machine"),
+        ([race | {"shapes": [heat | {"ratio": None}]}], "needs a peer"),
+    ]:
+        with pytest.raises(SystemExit, match=message):
+            summary(others)
