@@ -60,6 +60,12 @@ def test_every_variable_is_documented():
     assert read_by_name - set(re.findall(r"TILEMUL_\w+", MANUAL)) == {"TILEMUL_CALL_TABLE"}  # `tilemul run` sets it
 
 
+def test_every_c_function_is_documented():
+    declared = set(re.findall(r"^\w.*?\b(tilemul_\w+)\(", sources("include"), re.MULTILINE))
+    assert "tilemul_gemm" in declared
+    assert declared - set(re.findall(r"tilemul_\w+", MANUAL)) == set()
+
+
 def test_the_names_in_the_pages_are_in_the_source():
     name = r"(?<![A-CE-Za-z_])(?:tilemul|TILEMUL)_\w+"  # also after -D
     source = read("CMakeLists.txt") + sources("bench", "cli", "cmake", "include", "python", "src", "tests")

@@ -3,7 +3,7 @@ target_compile_options(files_tests PRIVATE -O0)
 target_link_libraries(files_tests PRIVATE tilemul_files GTest::gtest_main)
 add_test(NAME files.readers COMMAND files_tests --gtest_brief=1)
 
-# Other builds only compile the fuzzers, which keeps them current. See docs/files.md.
+# Other builds only compile the fuzzers, which keeps them current. See CONTRIBUTING.md.
 option(TILEMUL_FUZZ "Link the readers' fuzzers with libFuzzer (needs Clang)" OFF)
 if(TILEMUL_FUZZ)
   target_compile_options(tilemul_files PUBLIC -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
