@@ -95,6 +95,10 @@ def matmul(
     """
     limit = 0 if threads is None else _arrays.thread_limit("matmul", threads)
     mode = 0 if arithmetic == "native" else _arrays.arithmetic_code("matmul", arithmetic)
+    if device is not None and not isinstance(device, str):
+        raise TypeError(f"matmul: device is {device!r}, but must be a string such as 'auto' or 'cuda:0', or None")
+    if verify is not None:
+        verify = bool(_arrays.choice("matmul", "verify", verify, (False, True)))
     if out is None and out_dtype is None and zero_points is None and _are_plain_matrices(a, b):
         c = np.empty((len(a), b.shape[1]), a.dtype)
         _native.multiply(a, b, c, limit, mode, device, verify, None)

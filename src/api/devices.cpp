@@ -104,7 +104,7 @@ template <class Action>
 tilemul_status on_device(Checker check, const char* name, const Action& action) {
   Error error;
   if (check.present("device", name) &&
-      check.require(std::string_view(name) != "cpu", "the cpu is no device in this sense"))
+      check.require(std::string_view(name) != "cpu", "device is 'cpu', but must be one such as cuda:0 or opencl:0"))
     if (Device* found = device::find_device(name, error)) action(*found, error);
   return status_of(check, error);
 }

@@ -8,6 +8,11 @@
 #include "runtime/machine.hpp"
 #include "runtime/settings.hpp"
 
+// Such flags may come from CXXFLAGS or from a parent project. Every file gets them, so one can object for all.
+#if __FINITE_MATH_ONLY__ || defined(__FAST_MATH__) || defined(__NO_SIGNED_ZEROS__) || defined(__RECIPROCAL_MATH__)
+#error "tilemul's bits need IEEE arithmetic: build it without -Ofast, -ffast-math or their parts"
+#endif
+
 using namespace tilemul::internal;
 using namespace tilemul::internal::api;
 

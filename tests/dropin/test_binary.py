@@ -73,3 +73,9 @@ def test_older_cpus_get_their_own_kernels_and_the_same_bits(cli, shell, compile_
     emulator = ["qemu-x86_64", "-cpu", cpu]
     assert f"instruction set  {isa} " in shell(*emulator, cli.path, "info").stdout
     assert shell(*emulator, digest).stdout == shell(digest).stdout
+
+
+@pytest.mark.parametrize("flag", ["-Ofast", "-ffinite-math-only", "-funsafe-math-optimizations"])
+def test_flags_that_would_change_the_bits_stop_the_build(shell, flag):
+    command = ["c++", "-std=c++20", "-E", flag, "-Isrc", "-Iinclude", "src/api/info.cpp", "-o", "/dev/null"]
+    assert "need IEEE arithmetic" in shell(*command, cwd=Path(__file__).parents[2], status=1).stderr

@@ -118,6 +118,19 @@ def test_what_is_no_number_is_a_type_error(operand):
         tilemul.matmul(operand, np.ones((1, 1)))
 
 
+def test_a_device_that_is_no_name_and_a_verify_that_is_no_truth_value_are_named():
+    with pytest.raises(TypeError, match="matmul: device is 0, but must be a string"):
+        tilemul.matmul(np.eye(2), np.eye(2), device=0)
+    with pytest.raises(ValueError, match="matmul: verify is 'no', but must be False or True"):
+        tilemul.matmul(np.eye(2), np.eye(2), verify="no")
+    with pytest.raises(ValueError, match="device is 'cpu', but must be one such as cuda:0"):
+        tilemul.set_device_budget("cpu", 0)
+    before = tilemul.verify_counts()["products"]
+    for verify in (1, np.True_, 0):
+        tilemul.matmul(np.eye(2), np.eye(2), verify=verify)
+    assert tilemul.verify_counts()["products"] == before + 2
+
+
 def test_sequences_buffers_and_subclasses_are_read():
     assert_same(tilemul.matmul([[1.0, 2.0]], (3, 4)), np.array([11.0]))
     assert_same(tilemul.matmul(memoryview(np.array([1.0, 2.0])), np.array([3, 4]).view(np.recarray)), np.float64(11))
