@@ -5,15 +5,14 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
+#include <complex>
 #include <cstdio>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
-#include "bench/check.hpp"
 #include "bench/operand.hpp"
-#include "bench/timer.hpp"
+#include "duel.hpp"
 #include "tilemul/device.hpp"
 
 namespace tilemul::cli {
@@ -69,16 +68,11 @@ void race(const tilemul_device_info& device, Peer& peer, Index n, double peak, a
   };
   const auto theirs = [&](Index calls) {
     for (Index call = 0; call < calls; ++call)
-      require(peer_gemm(CLBlastLayoutColMajor, CLBlastTransposeNo, CLBlastTransposeNo, n, n, n, 1, other[0], 0, n,
-                        other[1], 0, n, 0, other[2], 0, n, &peer.queue, nullptr));
+      require(peer_gemm(CLBlastLayoutColMajor, CLBlastTransposeNo, CLBlastTransposeNo, n, n, n, {1}, other[0], 0, n,
+                        other[1], 0, n, {}, other[2], 0, n, &peer.queue, nullptr));
     require(clFinish(peer.queue));
   };
-  const auto check = [&] {
-    Residual<T> residual(n, n, {});
-    residual.add(1, host[0].view(), host[1].view());
-    residual.add(-1, host[2].view());
-    if (!residual.vanishes()) throw std::runtime_error("a result is wrong");
-  };
+  const auto check = [&] { require_product(host[0].view(), host[1].view(), host[2].view()); };
   ours(1);
   stream.download(host[2].data(), own[2].get(), n * n);
   stream.synchronize();
@@ -88,20 +82,13 @@ void race(const tilemul_device_info& device, Peer& peer, Index n, double peak, a
       clEnqueueReadBuffer(peer.queue, other[2], CL_TRUE, 0, n * n * sizeof(T), host[2].data(), 0, nullptr, nullptr));
   check();
 
-  std::array<Timer, 2> timers;
-  std::array<double, 2> seconds{INFINITY, INFINITY};
-  for (int round = 0; round < rounds; ++round) {
-    seconds[0] = std::min(seconds[0], timers[0].seconds_per_call(ours, turn_seconds));
-    // One turn is enough to place a library that is far behind.
-    if (round == 0 || seconds[1] < 4 * seconds[0])
-      seconds[1] = std::min(seconds[1], timers[1].seconds_per_call(theirs, turn_seconds));
-  }
+  const Duel seconds = duel(ours, theirs, rounds, turn_seconds);
   for (cl_mem memory : other) clReleaseMemObject(memory);
 
-  const double gflop = 2e-9 * n * n * n;
-  std::printf("fp%zu %5ld %9.1f %9.1f %6.2f", 8 * sizeof(T), n, gflop / seconds[0], gflop / seconds[1],
-              seconds[1] / seconds[0]);
-  if (peak > 0) std::printf(" %7.0f%%", 100 * gflop / seconds[0] / peak);
+  const double gflop = (is_complex<T> ? 8e-9 : 2e-9) * n * n * n;
+  std::printf("%-10s %5ld %9.1f %9.1f %6.2f", tilemul_type_name(type_of<T>), n, gflop / seconds.ours,
+              gflop / seconds.theirs, seconds.ratio());
+  if (peak > 0) std::printf(" %7.0f%%", 100 * gflop / seconds.ours / peak);
   std::printf("\n");
   std::fflush(stdout);
 }
@@ -125,10 +112,15 @@ int main(int argc, char** argv) try {
   }
   std::printf("%s", device.model);
   if (single_peak > 0) std::printf("; measured FMA peak %.1f (fp32) and %.1f (fp64)", single_peak, double_peak);
-  std::printf("\nGFLOP/s  n   tilemul   CLBlast  ratio%s\n", single_peak > 0 ? "  of peak" : "");
-  for (const tilemul::Index n : sizes) race<float>(device, peer, n, single_peak, CLBlastSgemm);
-  if ((device.types >> TILEMUL_FLOAT64 & 1) != 0)
-    for (const tilemul::Index n : sizes) race<double>(device, peer, n, double_peak, CLBlastDgemm);
+  std::printf("\nGFLOP/s        n   tilemul   CLBlast  ratio%s\n", single_peak > 0 ? "  of peak" : "");
+  const auto race_all = [&]<class T>(T, double peak, auto peer_gemm) {
+    if ((device.types >> tilemul::type_of<T> & 1) == 0) return;
+    for (const tilemul::Index n : sizes) race<T>(device, peer, n, peak, peer_gemm);
+  };
+  race_all(float{}, single_peak, CLBlastSgemm);
+  race_all(double{}, double_peak, CLBlastDgemm);
+  race_all(std::complex<float>{}, single_peak, CLBlastCgemm);
+  race_all(std::complex<double>{}, double_peak, CLBlastZgemm);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "race_clblast: %s\n", error.what());
   return 1;

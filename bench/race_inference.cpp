@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "bench/mean.hpp"
 #include "bench/operand.hpp"
 #include "inference/ggml.hpp"
 #include "inference/onednn.hpp"
@@ -157,11 +158,7 @@ class Table {
     std::printf("\nGeometric means of the ratios\n");
     for (const auto& [section, parts] : ratios_) {
       std::printf("%-22s", section.c_str());
-      for (const auto& [part, ratios] : parts) {
-        double mean = 1;
-        for (const double ratio : ratios) mean *= std::pow(ratio, 1 / static_cast<double>(ratios.size()));
-        std::printf(" %s: %.2f,", part.c_str(), mean);
-      }
+      for (const auto& [part, ratios] : parts) std::printf(" %s: %.2f,", part.c_str(), geometric_mean(ratios));
       std::printf(" worst: %.2f\n", std::ranges::min(parts.at("all")));
     }
   }

@@ -10,9 +10,9 @@
 #include <stdexcept>
 #include <vector>
 
-#include "bench/check.hpp"
+#include "bench/mean.hpp"
 #include "bench/operand.hpp"
-#include "bench/timer.hpp"
+#include "duel.hpp"
 #include "tilemul/tilemul.hpp"
 
 namespace tilemul::cli {
@@ -99,26 +99,17 @@ void race(const Case& shape, std::vector<double>& ratios) {
   const auto check = [&](const auto& loop) {
     std::fill_n(c.data(), c.stride * shape.batch, T(NAN));
     loop(1);
-    for (Index member = 0; member < shape.batch; ++member) {
-      Residual<T> residual(shape.m, shape.n, {});
-      residual.add(1, a.view(member), b.view(member));
-      residual.add(-1, c.view(member));
-      if (!residual.vanishes()) throw std::runtime_error("a result is wrong");
-    }
+    for (Index member = 0; member < shape.batch; ++member)
+      require_product(a.view(member), b.view(member), c.view(member));
   };
   check(ours);
   check(theirs);
 
-  std::array<Timer, 2> timers;
-  std::array<double, 2> seconds{INFINITY, INFINITY};
-  for (int round = 0; round < rounds; ++round) {
-    seconds[0] = std::min(seconds[0], timers[0].seconds_per_call(ours, turn_seconds));
-    seconds[1] = std::min(seconds[1], timers[1].seconds_per_call(theirs, turn_seconds));
-  }
+  const Duel seconds = duel(ours, theirs, rounds, turn_seconds);
   const double gflop = 2e-9 * shape.m * shape.n * shape.k * static_cast<double>(shape.batch);
   std::printf("fp%zu %s %3d %3d %3d %7ld %9.1f %9.1f %6.2f\n", 8 * sizeof(T), shape.flags, shape.m, shape.n, shape.k,
-              shape.batch, gflop / seconds[0], gflop / seconds[1], seconds[1] / seconds[0]);
-  ratios.push_back(seconds[1] / seconds[0]);
+              shape.batch, gflop / seconds.ours, gflop / seconds.theirs, seconds.ratio());
+  ratios.push_back(seconds.ratio());
 }
 
 void race_all(const char* title, const auto& cases) {
@@ -128,9 +119,7 @@ void race_all(const char* title, const auto& cases) {
     race<double>(shape, ratios);
   }
   if (ratios.empty()) throw std::runtime_error("LIBXSMM generates no kernel for this CPU");
-  double mean = 1;
-  for (const double ratio : ratios) mean *= std::pow(ratio, 1 / static_cast<double>(ratios.size()));
-  std::printf("%s: geometric mean %.2f, worst %.2f\n\n", title, mean, std::ranges::min(ratios));
+  std::printf("%s: geometric mean %.2f, worst %.2f\n\n", title, geometric_mean(ratios), std::ranges::min(ratios));
 }
 
 }  // namespace

@@ -2,10 +2,10 @@
 // call.
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <cstdio>
-#include <random>
 
+#include "bench/operand.hpp"
+#include "common/stopwatch.hpp"
 #include "tilemul/tilemul.hpp"
 
 namespace {
@@ -13,14 +13,11 @@ namespace {
 template <class T>
 void measure(const char* type, T beta) {
   constexpr tilemul::Index n = 2048;
-  tilemul::Matrix<T> a(n, n), b(n, n), c(n, n);
-  std::minstd_rand random;
-  std::uniform_real_distribution<T> uniform(-1, 1);
-  for (auto* input : {&a, &b}) std::generate_n(input->data(), n * n, [&] { return uniform(random); });
+  const tilemul::cli::Operand<T> a(n, n, 'T', {}), b(n, n, 'T', {}), c(n, n, 'T', {});
   const auto seconds = [&](bool verify) {
-    const auto start = std::chrono::steady_clock::now();
+    const tilemul::cli::Stopwatch watch;
     tilemul::gemm(1, a.view(), b.view(), beta, c.view(), {.verify = verify});
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    return watch.seconds();
   };
   std::array<double, 31> ratios{};
   for (double& ratio : ratios) {

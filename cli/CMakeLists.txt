@@ -11,15 +11,15 @@ function(add_command target folder)
 endfunction()
 
 # `run` and `info` need no other library.
-add_library(tilemul_run OBJECT info.cpp library.cpp report.cpp run.cpp)
-target_include_directories(tilemul_run PUBLIC ${PROJECT_SOURCE_DIR}/src)
+add_library(tilemul_run OBJECT common/library.cpp info.cpp report.cpp run.cpp)
+target_include_directories(tilemul_run PUBLIC . ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(tilemul_run PRIVATE TILEMUL_MULTIARCH="${CMAKE_LIBRARY_ARCHITECTURE}"
   TILEMUL_MPIEXEC="${MPIEXEC_EXECUTABLE}")
 target_link_libraries(tilemul_run PUBLIC tilemul ${CMAKE_DL_LIBS})
 
 # Optimising what runs once would only cost build time.
 set_source_files_properties(basic_main.cpp bench.cpp bench/catalogue.cpp bench/contender.cpp bench/energy.cpp
-  bench/shape.cpp info.cpp json.cpp library.cpp main.cpp ranks.cpp report.cpp run.cpp selftest.cpp tune.cpp
+  bench/shape.cpp common/library.cpp info.cpp json.cpp main.cpp ranks.cpp report.cpp run.cpp selftest.cpp tune.cpp
   PROPERTIES COMPILE_OPTIONS -O0)
 set_source_files_properties(bench/worker.cpp explain.cpp mpi_multiply.cpp PROPERTIES COMPILE_OPTIONS -O1)
 

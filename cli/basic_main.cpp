@@ -6,10 +6,10 @@
 #include <string>
 #include <string_view>
 
+#include "common/library.hpp"
+#include "common/status.hpp"
 #include "info.hpp"
-#include "library.hpp"
 #include "run.hpp"
-#include "status.hpp"
 #include "tilemul/device.hpp"
 
 namespace tilemul::cli {
@@ -80,7 +80,7 @@ int parse_and_run(int argc, char** argv) {
   return run(options);
 }
 
-int dispatch(int argc, char** argv) {
+int run_or_info(int argc, char** argv) {
   const std::string_view verb = argc > 1 ? argv[1] : "";
   if (verb == "run") return parse_and_run(argc, argv);
   if (argc != 2) return show_usage();
@@ -99,4 +99,4 @@ int dispatch(int argc, char** argv) {
 }  // namespace
 }  // namespace tilemul::cli
 
-int main(int argc, char** argv) { return tilemul::cli::exit_status(tilemul::cli::dispatch, argc, argv); }
+int main(int argc, char** argv) { return tilemul::cli::exit_status(tilemul::cli::run_or_info, argc, argv); }

@@ -4,18 +4,18 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <cstdlib>
 #include <filesystem>
 #include <list>
-#include <stdexcept>
 
 #include "bench/catalogue.hpp"
+#include "bench/mean.hpp"
+#include "common/library.hpp"
+#include "common/stopwatch.hpp"
+#include "common/units.hpp"
 #include "json.hpp"
-#include "library.hpp"
 #include "tilemul/tilemul.hpp"
-#include "units.hpp"
 
 namespace tilemul::cli {
 namespace {
@@ -93,14 +93,13 @@ Heat run_heat(const Shape& shape, Contenders& contenders, const Energy& energy, 
 }
 
 // One line that rewrites itself on a terminal. Elsewhere the table's rows are the progress, unless there is no table.
-class Progress {
+class ShapeCounter {
  public:
-  explicit Progress(bool has_table) : has_table_(has_table) {}
+  explicit ShapeCounter(bool has_table) : has_table_(has_table) {}
 
   void show(std::size_t done, std::size_t total, const Shape& shape) {
-    const auto now = std::chrono::steady_clock::now();
-    if (!terminal_ && (has_table_ || now - last_ < std::chrono::seconds(5))) return;
-    last_ = now;
+    if (!terminal_ && (has_table_ || since_last_.seconds() < 5)) return;
+    since_last_ = {};
     fmt::print(stderr, "[{}/{}] {}{}", done + 1, total, shape.text(), terminal_ ? "" : "\n");
   }
   void clear() const {
@@ -110,7 +109,7 @@ class Progress {
  private:
   bool has_table_;
   bool terminal_ = isatty(STDERR_FILENO) != 0;
-  std::chrono::steady_clock::time_point last_ = std::chrono::steady_clock::now();
+  Stopwatch since_last_;
 };
 
 class Table {
@@ -206,16 +205,10 @@ std::vector<Race::Standing> Race::standings() const {
   for (const Heat& first : heats) {
     const std::string& group = first.shape.group;
     if (!first.ratio() || std::ranges::count(standings, group, &Standing::group) != 0) continue;
-    double logarithms = 0;
-    double count = 0;
-    double worst = INFINITY;
-    for (const Heat& heat : heats) {
-      if (heat.shape.group != group || !heat.ratio()) continue;
-      logarithms += std::log(*heat.ratio());
-      worst = std::min(worst, *heat.ratio());
-      ++count;
-    }
-    standings.push_back({group, std::exp(logarithms / count), worst});
+    std::vector<double> ratios;
+    for (const Heat& heat : heats)
+      if (heat.shape.group == group && heat.ratio()) ratios.push_back(*heat.ratio());
+    standings.push_back({group, geometric_mean(ratios), std::ranges::min(ratios)});
   }
   return standings;
 }
@@ -236,7 +229,7 @@ int bench(const BenchOptions& options) {
     fmt::print(stderr, "tilemul: OPENBLAS_CORETYPE={} may keep OpenBLAS from its best kernels\n", core);
 
   const Table table(race, shapes);
-  Progress progress(!options.json);
+  ShapeCounter progress(!options.json);
   if (!options.json) table.print_heading();
   for (const Shape& shape : shapes) {
     progress.show(race.heats.size(), shapes.size(), shape);

@@ -2,14 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <complex>
-
 #include "bench/operand.hpp"
 #include "bench/timer.hpp"
+#include "common/blas_type.hpp"
+#include "common/units.hpp"
 #include "json.hpp"
 #include "ranks.hpp"
 #include "tilemul/tilemul.hpp"
-#include "units.hpp"
 
 namespace tilemul::cli {
 namespace {
@@ -17,8 +16,8 @@ namespace {
 constexpr double timing_seconds = 0.3;
 
 template <class T>
-Explanation measure(ExplainOptions product, const char* type) {
-  product.type = type;
+Explanation measure(ExplainOptions product) {
+  product.type = tilemul_type_name(type_of<T>);
   // A matrix stored by rows is the transpose of one stored by columns.
   const auto operand = [&](Index rows, Index columns, char flag) {
     return product.row_major ? Operand<T>(columns, rows, flag, {}) : Operand<T>(rows, columns, flag, {});
@@ -45,14 +44,6 @@ Explanation measure(ExplainOptions product, const char* type) {
       .peak_flops = sizeof(Real<T>) == sizeof(float) ? roofline.float32_flops : roofline.float64_flops,
       .measured_seconds = Timer().seconds_per_call(loop, timing_seconds),
       .shares = shares};
-}
-
-Explanation measure(const ExplainOptions& product) {
-  const std::string& type = product.type;
-  if (type == "s" || type == "float32") return measure<float>(product, "float32");
-  if (type == "d" || type == "float64") return measure<double>(product, "float64");
-  if (type == "c" || type == "complex64") return measure<std::complex<float>>(product, "complex64");
-  return measure<std::complex<double>>(product, "complex128");
 }
 
 const char* packed_operands(const tilemul_plan_info& plan) {
@@ -91,7 +82,8 @@ void print(const Explanation& explanation) {
 
 int explain(const ExplainOptions& options) {
   if (options.cluster.ranks > 0) return explain_ranks(options);
-  const Explanation explanation = measure(options);
+  const Explanation explanation =
+      with_blas_type(blas_type(options.type), [&]<class T>(T) { return measure<T>(options); });
   options.json ? fmt::print("{}\n", to_json(explanation)) : print(explanation);
   return 0;
 }

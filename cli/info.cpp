@@ -6,9 +6,9 @@
 #include <iterator>
 #include <sstream>
 
-#include "library.hpp"
+#include "common/library.hpp"
+#include "common/units.hpp"
 #include "tilemul/device.hpp"
-#include "units.hpp"
 
 namespace tilemul::cli {
 namespace {
@@ -32,11 +32,10 @@ Installation installation() {
 }
 
 std::vector<std::pair<const char*, const char*>> narrow_isas() {
-  return {{"float16", tilemul_get_isa(TILEMUL_FLOAT16)},
-          {"bfloat16", tilemul_get_isa(TILEMUL_BFLOAT16)},
-          {"int16", tilemul_get_isa(TILEMUL_INT16)},
-          {"int8", tilemul_get_isa(TILEMUL_INT8)},
-          {"int4", tilemul_get_isa(TILEMUL_INT4)}};
+  std::vector<std::pair<const char*, const char*>> isas;
+  for (const tilemul_type type : {TILEMUL_FLOAT16, TILEMUL_BFLOAT16, TILEMUL_INT16, TILEMUL_INT8, TILEMUL_INT4})
+    isas.emplace_back(tilemul_type_name(type), tilemul_get_isa(type));
+  return isas;
 }
 
 void print(const Installation& here, const std::vector<tilemul_device_info>& devices) {

@@ -8,14 +8,14 @@
 #include <vector>
 
 #include "bench.hpp"
+#include "common/library.hpp"
+#include "common/status.hpp"
 #include "explain.hpp"
 #include "info.hpp"
 #include "json.hpp"
-#include "library.hpp"
 #include "multiply.hpp"
 #include "run.hpp"
 #include "selftest.hpp"
-#include "status.hpp"
 #include "tilemul/device.hpp"
 #include "tune.hpp"
 

@@ -10,11 +10,11 @@
 #include <optional>
 #include <string>
 
+#include "common/process.hpp"
+#include "common/status.hpp"
 #include "files/matrix_reader.hpp"
 #include "files/npy.hpp"
 #include "files/output_file.hpp"
-#include "process.hpp"
-#include "status.hpp"
 #include "tilemul/mpi.hpp"
 
 namespace tilemul::cli {

@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include <cctype>
-#include <chrono>
 #include <cstdio>
 #include <filesystem>
 #include <stdexcept>
 
+#include "common/stopwatch.hpp"
 #include "files/blocks.hpp"
 #include "files/matrix_reader.hpp"
 #include "files/matrix_writer.hpp"
@@ -30,7 +30,7 @@ class Progress {
   }
 
   void advance(double share) {
-    const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+    const double seconds = watch_.seconds();
     const bool last = share > 1 - 1e-9;
     if (silent_ || (seconds < next_ && !(shown_ && last))) return;
     const std::string line = fmt::format("tilemul: {:3.0f}%, {:.1f} GFLOP/s, {:.0f} s left", 100 * share,
@@ -41,7 +41,7 @@ class Progress {
   }
 
  private:
-  const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  const Stopwatch watch_{};
   const bool terminal_ = isatty(STDERR_FILENO) != 0;
   const double interval_ = terminal_ ? 0.5 : 5;  // seconds
   const double flops_;
@@ -89,7 +89,7 @@ int multiply(const MultiplyOptions& options) {
   MatrixWriter c(options.output, output_delimiter(options, a.is_npy() || b.is_npy()), layout);
   const StoredMatrix left = a.as_left();
   const StoredMatrix right = b.as_right();
-  Progress progress(options.progress, (is_complex(layout.type) ? 8 : 2) * static_cast<double>(left.columns()) *
+  Progress progress(options.progress, (files::is_complex(layout.type) ? 8 : 2) * static_cast<double>(left.columns()) *
                                           static_cast<double>(left.rows() * right.columns()));
   with_product_types(left.type(), right.type(), layout.type, [&]<class A, class B, class T>(A, B, T) {
     const auto emit = [&](const T* sums, Index count) {

@@ -3,20 +3,21 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <array>
 #include <filesystem>
 #include <fstream>
 #include <stdexcept>
 
+#include "common/blas_type.hpp"
+#include "common/library.hpp"
+#include "common/process.hpp"
+#include "common/units.hpp"
+#include "core/public.hpp"
 #include "explain.hpp"
 #include "files/npy.hpp"
 #include "files/output_file.hpp"
 #include "json.hpp"
-#include "library.hpp"
 #include "multiply.hpp"
-#include "process.hpp"
 #include "tilemul/tilemul.hpp"
-#include "units.hpp"
 
 namespace tilemul::cli {
 namespace {
@@ -24,13 +25,14 @@ namespace {
 namespace fs = std::filesystem;
 using namespace internal::mpi;
 
-constexpr std::array type_names{"float32", "float64", "complex64", "complex128"};
-
 Job job_of(const ExplainOptions& options) {
   const ClusterOptions& cluster = options.cluster;
-  const auto type = options.type.size() == 1 ? std::string_view("sdcz").find(options.type)
-                                             : std::ranges::find(type_names, options.type) - type_names.begin();
-  Job job{static_cast<internal::Type>(type), options.m, options.n, options.k, cluster.ranks, options.update,
+  Job job{internal::type_from(blas_type(options.type)),
+          options.m,
+          options.n,
+          options.k,
+          cluster.ranks,
+          options.update,
           cluster.memory_mib << 20};
   if (cluster.grid.empty()) return with_best_layouts(job);
   if (Index{cluster.grid[0]} * cluster.grid[1] != cluster.ranks)
@@ -78,8 +80,8 @@ int explain_ranks(const ExplainOptions& options) {
   const ClusterOptions& cluster = options.cluster;
   const double flops = cluster.gflops > 0 ? 1e9 * cluster.gflops : measure_roofline(options.threads).float64_flops;
   const Rates rates{.float64_flops = flops, .network = 1e9 * cluster.bandwidth, .latency = 1e-6 * cluster.latency};
-  const ClusterExplanation explanation{
-      type_names[static_cast<int>(job.type)], job, *plan, volume_of(job, *plan), rates, predict(job, *plan, rates)};
+  const ClusterExplanation explanation{traits(job.type).name, job,   *plan,
+                                       volume_of(job, *plan), rates, predict(job, *plan, rates)};
   options.json ? fmt::print("{}\n", to_json(explanation)) : print(explanation);
   return 0;
 }
@@ -95,10 +97,8 @@ int multiply_on_ranks(const MultiplyOptions& options) {
   const bool npy = options.format.empty() ? output.extension() == ".npy" : options.format == "npy";
   if (!npy || files::is_standard_output(options.output) || (fs::exists(output) && !fs::is_regular_file(output)))
     throw std::runtime_error("--mpi writes only a .npy file: name one with --output");
-  const fs::path program = library_path().parent_path() / "tilemul" / "mpi-multiply";
-  if (!fs::exists(program))
-    throw std::runtime_error(
-        "--mpi: this tilemul was built without MPI (Debian: install libopenmpi-dev, and build again)");
+  const fs::path program = helper_path("mpi-multiply");
+  if (!fs::exists(program)) throw std::runtime_error(built_without_mpi);
   const std::vector<std::string> words{program,
                                        options.a,
                                        options.b,

@@ -9,8 +9,8 @@
 #include <functional>
 #include <span>
 
-#include "process.hpp"
-#include "units.hpp"
+#include "common/process.hpp"
+#include "common/units.hpp"
 
 namespace tilemul::cli {
 namespace {

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -15,9 +14,10 @@
 #include <fstream>
 #include <stdexcept>
 
+#include "common/library.hpp"
+#include "common/process.hpp"
+#include "common/stopwatch.hpp"
 #include "info.hpp"
-#include "library.hpp"
-#include "process.hpp"
 #include "report.hpp"
 
 namespace tilemul::cli {
@@ -91,9 +91,7 @@ void preload_mpi(std::optional<bool> wanted) {
   std::string name = library_path().filename();
   const fs::path library = library_path().replace_filename(name.insert(name.find('.'), "_mpi"));
   if (fs::exists(library)) return preload(library);
-  if (wanted)
-    throw std::runtime_error(
-        "--mpi: this tilemul was built without MPI (Debian: install libopenmpi-dev, and build again)");
+  if (wanted) throw std::runtime_error(built_without_mpi);
 }
 
 void prepare_environment(const RunOptions& options) {
@@ -186,10 +184,9 @@ int run(const RunOptions& options) {
   if (!options.report_file.empty()) write_file(report_file, "");  // fail now, not after hours
   const CallRecorder recorder;
   set(internal::call_table_variable, recorder.path());
-  const auto start = std::chrono::steady_clock::now();
+  const Stopwatch wall;
   const int status = supervise(options.program);
-  const Report report =
-      recorder.report(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  const Report report = recorder.report(wall.seconds());
   if (options.report && first) print(report);
   if (!options.report_file.empty()) write_file(report_file, options.format_report(report) + '\n');
   return end_like(status);

@@ -10,8 +10,8 @@
 #include <cstring>
 #include <stdexcept>
 
+#include "common/process.hpp"
 #include "info.hpp"
-#include "process.hpp"
 #include "selftest/products.hpp"
 #include "tilemul/tilemul.hpp"
 

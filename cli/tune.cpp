@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "core/type.hpp"
+#include "common/blas_type.hpp"
 #include "tilemul/device.hpp"
 
 namespace tilemul::cli {
@@ -27,13 +27,12 @@ void print_line(void*, const char* line) {
 }  // namespace
 
 int tune(const TuneOptions& options) {
-  const auto asked = [&](const std::string& word) { return std::ranges::count(options.types, word) != 0; };
   for (const tilemul_device_info& device : chosen_devices(options.devices))
-    for (int index = 0; index < internal::blas_type_count; ++index) {
-      const auto type = static_cast<tilemul_type>(TILEMUL_FLOAT32 + index);
-      const char* name = internal::type_traits[index].name;
-      if (options.types.empty() ? (device.types >> type & 1) == 0 : !asked(name) && !asked({"sdcz"[index]})) continue;
-      std::printf("%s (%s), %s\n", device.name, device.model, name);
+    for (const tilemul_type type : {TILEMUL_FLOAT32, TILEMUL_FLOAT64, TILEMUL_COMPLEX64, TILEMUL_COMPLEX128}) {
+      const auto names_it = [&](const std::string& word) { return blas_type(word) == type; };
+      if (options.types.empty() ? (device.types >> type & 1) == 0 : std::ranges::none_of(options.types, names_it))
+        continue;
+      std::printf("%s (%s), %s\n", device.name, device.model, tilemul_type_name(type));
       std::fflush(stdout);
       detail::check(tilemul_tune(device.name, type, options.seconds, print_line, nullptr));
     }

@@ -5,7 +5,6 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <filesystem>
 #include <fstream>
@@ -23,10 +22,6 @@ struct Contender {
   bool uses_openmp = false;
 };
 
-inline double seconds_since(std::chrono::steady_clock::time_point start) {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
 inline int running_threads() {
   int count = 0;
   for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
@@ -39,8 +34,8 @@ inline int running_threads() {
 
 /// Workers spin for a while after a call, on the cores that the next contender needs.
 inline void wait_for_idle_workers() {
-  for (const auto start = std::chrono::steady_clock::now(); running_threads() > 1; sched_yield())
-    if (seconds_since(start) > 5) throw std::runtime_error("some threads never sleep; unset OMP_WAIT_POLICY");
+  for (const Stopwatch watch; running_threads() > 1; sched_yield())
+    if (watch.seconds() > 5) throw std::runtime_error("some threads never sleep; unset OMP_WAIT_POLICY");
 }
 
 /// Wakes OpenMP's workers, each bound to a CPU of its own: Linux may leave a woken thread on the CPU of its waker.
@@ -64,8 +59,8 @@ inline std::vector<double> take_turns(const std::vector<Contender>& contenders, 
   constexpr double turn_seconds = 0.006;
   std::vector<Timer> timers(contenders.size());
   std::vector<double> best(contenders.size(), INFINITY);
-  const auto start = std::chrono::steady_clock::now();
-  for (int round = 0; round < 3 || seconds_since(start) < budget; ++round)
+  const Stopwatch watch;
+  for (int round = 0; round < 3 || watch.seconds() < budget; ++round)
     for (std::size_t i = 0; i < contenders.size(); ++i) {
       wait_for_idle_workers();
       if (contenders[i].uses_openmp) spread_openmp_workers();

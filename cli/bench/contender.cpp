@@ -12,16 +12,15 @@
 #include <vector>
 
 #include "bench/channel.hpp"
-#include "library.hpp"
-#include "process.hpp"
+#include "common/library.hpp"
+#include "common/process.hpp"
 
 namespace tilemul::cli {
 
 Contender::Contender(Library library, int threads) : library_(std::move(library)), threads_(threads) { start(); }
 
 void Contender::start() {
-  const std::vector<std::string> command{library_path().parent_path() / "tilemul" / "bench-worker", library_.path,
-                                         std::to_string(threads_)};
+  const std::vector<std::string> command{helper_path("bench-worker"), library_.path, std::to_string(threads_)};
   std::array<int, 2> ends{};
   require(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()), "cannot make a socket");
   socket_ = ends[0];

@@ -48,37 +48,36 @@ const Routine* find_routine(std::string_view name) {
   return nullptr;
 }
 
-void require(bool holds, const std::string& rule) {
+void insist(bool holds, const std::string& rule) {
   if (!holds) throw std::invalid_argument(rule);
 }
 
 std::int64_t parse_size(std::string_view word) {
   std::int32_t size = 0;
   const auto [end, error] = std::from_chars(word.begin(), word.end(), size);
-  require(error == std::errc() && end == word.end() && size > 0 && size <= 1 << 30,
-          "'" + std::string(word) + "' is not a size from 1 to 2^30");
+  insist(error == std::errc() && end == word.end() && size > 0 && size <= 1 << 30,
+         "'" + std::string(word) + "' is not a size from 1 to 2^30");
   return size;
 }
 
 std::string complete_flags(const Routine& routine, std::string flags) {
   const std::size_t count = routine.flags.size() - std::ranges::count(routine.flags, "");
-  require(flags.size() <= count, std::string(routine.name) + " takes at most " + std::to_string(count) + " flags");
+  insist(flags.size() <= count, std::string(routine.name) + " takes at most " + std::to_string(count) + " flags");
   for (std::size_t i = 0; i < count; ++i) {
     const std::string choices(routine.flags[i]);
     if (i == flags.size()) flags += choices[0];
     flags[i] = static_cast<char>(std::toupper(static_cast<unsigned char>(flags[i])));
-    require(choices.find(flags[i]) != std::string::npos,
-            "flag " + std::to_string(i + 1) + " must be one of " + choices);
+    insist(choices.find(flags[i]) != std::string::npos, "flag " + std::to_string(i + 1) + " must be one of " + choices);
   }
   return flags;
 }
 
 void check_form(const Shape& shape, Form form) {
-  require(form == Form::batch || shape.batch == 1, "only gemm_batch and gemm_batch_strided take a batch");
-  require(form != Form::vector || shape.n == 1, "gemv needs n = 1");
-  require(form != Form::square_result || shape.m == shape.n, shape.routine + " needs m = n");
-  require(form != Form::sided || shape.k == (shape.flags[0] == 'L' ? shape.m : shape.n),
-          shape.routine + " needs k = m on the left side, and k = n on the right");
+  insist(form == Form::batch || shape.batch == 1, "only gemm_batch and gemm_batch_strided take a batch");
+  insist(form != Form::vector || shape.n == 1, "gemv needs n = 1");
+  insist(form != Form::square_result || shape.m == shape.n, shape.routine + " needs m = n");
+  insist(form != Form::sided || shape.k == (shape.flags[0] == 'L' ? shape.m : shape.n),
+         shape.routine + " needs k = m on the left side, and k = n on the right");
 }
 
 }  // namespace
@@ -95,7 +94,7 @@ Shape Shape::parse(const std::string& text) {
   Shape shape;
   if (words.size() > 1 && find_routine(words[1]) != nullptr) shape.group = take();
   const Routine* routine = words.empty() ? nullptr : find_routine(words[0]);
-  require(routine != nullptr, "expected a routine and sizes, as in 'dgemm 500' or 'sgemm TN 4096 4 4096'");
+  insist(routine != nullptr, "expected a routine and sizes, as in 'dgemm 500' or 'sgemm TN 4096 4 4096'");
   shape.type = take()[0];
   shape.routine = routine->name;
 
@@ -115,7 +114,7 @@ Shape Shape::parse(const std::string& text) {
     }
   }
   if (sizes.size() == 1) sizes = {sizes[0], routine->form == Form::vector ? 1 : sizes[0], sizes[0]};
-  require(sizes.size() == 3, "expected one size, or the three sizes m n k");
+  insist(sizes.size() == 3, "expected one size, or the three sizes m n k");
   shape.m = sizes[0];
   shape.n = sizes[1];
   shape.k = sizes[2];

@@ -1,9 +1,10 @@
 #pragma once
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <cstdint>
+
+#include "common/stopwatch.hpp"
 
 namespace tilemul::cli {
 
@@ -18,9 +19,9 @@ class Timer {
     int bursts = 0;
     // The first burst meets cold caches, which matters unless it is very long.
     for (double spent = 0; spent < budget || bursts < (best < 0.1 ? 2 : 1);) {
-      const auto start = std::chrono::steady_clock::now();
+      const Stopwatch burst;
       loop(calls_);
-      const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+      const double seconds = burst.seconds();
       spent += seconds;
       if (seconds < shortest_burst) {
         calls_ *= 2;

@@ -4,7 +4,6 @@
 #include <sys/prctl.h>
 
 #include <array>
-#include <complex>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -15,6 +14,7 @@
 #include "bench/channel.hpp"
 #include "bench/timer.hpp"
 #include "bench/workload.hpp"
+#include "common/blas_type.hpp"
 
 namespace tilemul::cli {
 namespace {
@@ -73,12 +73,7 @@ const char* prepare(const Blas& blas, const Shape& shape, Loop& loop) {
 
 const char* prepare(const Blas& blas, const Shape& shape, Loop& loop) {
   loop = nullptr;
-  switch (shape.type) {
-    case 's': return prepare<float>(blas, shape, loop);
-    case 'd': return prepare<double>(blas, shape, loop);
-    case 'c': return prepare<std::complex<float>>(blas, shape, loop);
-    default: return prepare<std::complex<double>>(blas, shape, loop);
-  }
+  return with_blas_type(blas_type(shape.type), [&]<class T>(T) { return prepare<T>(blas, shape, loop); });
 }
 
 void serve(const Blas& blas) {

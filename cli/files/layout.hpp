@@ -5,12 +5,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <complex>
 #include <cstdint>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
+#include "common/blas_type.hpp"
 #include "tilemul/view.hpp"
 
 namespace tilemul::files {
@@ -24,19 +23,7 @@ struct Layout {
   bool byte_swapped = false;
 };
 
-/// Calls `function` with a zero of the C++ type that `type` stands for.
-template <class Function>
-auto with_blas_type(tilemul_type type, const Function& function) {
-  switch (type) {
-    case TILEMUL_FLOAT32: return function(float{});
-    case TILEMUL_FLOAT64: return function(double{});
-    case TILEMUL_COMPLEX64: return function(std::complex<float>{});
-    case TILEMUL_COMPLEX128: return function(std::complex<double>{});
-    default: throw std::logic_error("no BLAS type");
-  }
-}
-
-/// The same for every type that a file can hold.
+/// As with_blas_type, for every type that a file can hold.
 template <class Function>
 auto with_type(tilemul_type type, const Function& function) {
   switch (type) {
@@ -45,7 +32,7 @@ auto with_type(tilemul_type type, const Function& function) {
     case TILEMUL_INT16: return function(std::int16_t{});
     case TILEMUL_INT8: return function(std::int8_t{});
     case TILEMUL_UINT8: return function(std::uint8_t{});
-    default: return with_blas_type(type, function);
+    default: return cli::with_blas_type(type, function);
   }
 }
 

@@ -1,4 +1,4 @@
-#include "library.hpp"
+#include "common/library.hpp"
 
 #include <dlfcn.h>
 
