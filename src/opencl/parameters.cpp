@@ -37,8 +37,9 @@ std::vector<Parameters> cpu_candidates(const Limits& limits, Type type) {
     for (const auto& [vectors, reals] : tiles) {
       const Index rows = vectors * bytes / size_of(type), columns = reals / parts_of(type);
       Index last = 0;
-      // PoCL's local memory is as large as L2, which also has to hold B and C.
-      for (const Index eighths : {3, 4, 2}) {
+      // PoCL's local memory is as large as L2, which also has to hold B and C. A complex block has half the rows to
+      // repay the packing of B, so it takes more.
+      for (const Index eighths : {is_complex(type) ? 4 : 3, is_complex(type) ? 3 : 4, 2}) {
         const Index block_rows = std::max(rows, round_down(limits.local_bytes * eighths / 8 / run_bytes, rows));
         if (block_rows != std::exchange(last, block_rows) && (block_rows + columns) * run_bytes <= limits.local_bytes)
           found.push_back({Form::cpu, rows, columns, 1, 1, run_length, bytes / size_of(real_of(type)), block_rows});

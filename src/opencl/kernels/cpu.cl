@@ -26,15 +26,12 @@ INLINE void fetch_part(View view, int i, long j, int rows, int columns) {
 }
 
 // Interleaves `width` rows, term by term. Missing rows repeat the last one, and their sums are dropped.
-INLINE void pack(__local Real* panel, int width, View view, int first, int rows, long p, int depth) {
+INLINE void pack(__local Element* panel, int width, View view, int first, int rows, long p, int depth) {
   const __global Real* const from = at(view, first, p);
   for (int term = 0; term < depth; ++term)
 #pragma unroll
     for (int i = 0; i < width; ++i)
-#pragma unroll
-      for (int part = 0; part < PARTS; ++part)
-        panel[(term * width + i) * PARTS + part] =
-            from[min(i, rows - first - 1) * view.row_stride + term * view.column_stride + part];
+      panel[term * width + i] = load(from + min(i, rows - first - 1) * view.row_stride + term * view.column_stride);
 }
 
 INLINE void pack_a(__local Vector* panels, const Block* block, long p, int depth) {
@@ -47,8 +44,45 @@ INLINE void pack_a(__local Vector* panels, const Block* block, long p, int depth
         for (int v = 0; v < VECTORS; ++v)
           panels[(strip * depth + term) * VECTORS + v] = load_vector(v, at(block->a, strip * ITEM_ROWS, p + term));
   for (int strip = strips; strip * ITEM_ROWS < block->m; ++strip)
-    pack((__local Real*)(panels + strip * depth * VECTORS), ITEM_ROWS, block->a, strip * ITEM_ROWS, block->m, p, depth);
+    pack((__local Element*)panels + strip * depth * ITEM_ROWS, ITEM_ROWS, block->a, strip * ITEM_ROWS, block->m, p,
+         depth);
 }
+
+// The steps of `commit`, on a vector of elements.
+#if PARTS == 1
+
+INLINE Vector fold_vector(Pair weight, Vector sum, Vector c) { return fma((Vector)(weight.x), sum, c); }
+INLINE Vector scaled_vector(Pair weight, Vector c) { return weight.x * c; }
+
+#else
+
+INLINE Vector alternating(Real re, Real im) {
+  Vector result = (Vector)(re);
+  result.odd = ((Vector)(im)).odd;
+  return result;
+}
+
+INLINE Vector swapped(Vector x) {
+  Vector result = x;
+  result.even = x.odd;
+  result.odd = x.even;
+  return result;
+}
+
+// The products with 1 and -1 are exact.
+INLINE Vector total_vector(Vector rr_ir, Vector ri_ii, int2 conjugate) {
+  const Real a = conjugate.x ? -1 : 1, b = conjugate.y ? -1 : 1;
+  return fma(alternating(-a * b, b), swapped(ri_ii), alternating(1, a) * rr_ir);
+}
+
+INLINE Vector fold_vector(Pair weight, Vector sum, Vector c) {
+  c = fma((Vector)(weight.x), sum, c);
+  return weight.y != 0 ? fma(alternating(-weight.y, weight.y), swapped(sum), c) : c;
+}
+
+INLINE Vector scaled_vector(Pair weight, Vector c) { return is(weight, 1) ? c : fold_vector(weight, c, (Vector)(0)); }
+
+#endif
 
 INLINE void multiply_tile(const Block* block, int i, int j, long p, int depth, const __local Vector* strip,
                           const __local Real* sliver) {
@@ -60,21 +94,24 @@ INLINE void multiply_tile(const Block* block, int i, int j, long p, int depth, c
 #pragma unroll
       for (int v = 0; v < VECTORS; ++v) sums[column][v] = fma(strip[v], (Vector)(sliver[column]), sums[column][v]);
 
-#if PARTS == 1
-  if (depth > 0 && block->c.row_stride == 1 && i + ITEM_ROWS <= block->m) {
-    const Real beta = p > 0 ? 1 : block->beta.x;
+  if (depth > 0 && block->c.row_stride == PARTS && i + ITEM_ROWS <= block->m) {
+    const Pair beta = p > 0 ? (Pair)(1, 0) : block->beta;
 #pragma unroll
-    for (int column = 0; column < COLUMNS; ++column)
+    for (int column = 0; column < ITEM_COLUMNS; ++column)
 #pragma unroll
       for (int v = 0; v < VECTORS; ++v)
         if (j + column < block->n) {
+#if PARTS == 1
+          const Vector sum = sums[column][v];
+#else
+          const Vector sum = total_vector(sums[2 * column][v], sums[2 * column + 1][v], block->conjugate);
+#endif
           __global Real* const place = at(block->c, i, j + column);
-          const Vector c = beta == 0 ? (Vector)(0) : beta * load_vector(v, place);
-          store_vector(fma((Vector)(block->alpha.x), sums[column][v], c), v, place);
+          const Vector c = is(beta, 0) ? (Vector)(0) : scaled_vector(beta, load_vector(v, place));
+          store_vector(fold_vector(block->alpha, sum, c), v, place);
         }
     return;
   }
-#endif
   Element spilled[COLUMNS][ITEM_ROWS];
 #pragma unroll
   for (int column = 0; column < COLUMNS; ++column)
@@ -91,7 +128,7 @@ INLINE void multiply_tile(const Block* block, int i, int j, long p, int depth, c
 
 // `panels` holds a run of block_rows rows of A.
 __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void multiply(PARAMETERS, __local Vector* panels) {
-  __local Real sliver[RUN * COLUMNS];
+  __local Element sliver[RUN * ITEM_COLUMNS];
   const Block block = OWN_BLOCK;
   long p = 0;
   do {
@@ -104,7 +141,7 @@ __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void multiply(PARAMETERS
         // Each tile fetches its part of C, and its share of the next sliver.
         fetch_part(block.c, i, j, min(ITEM_ROWS + 1, block.m - i), min(ITEM_COLUMNS, block.n - j));
         fetch_part(block.b, next, p + term, min(ITEM_COLUMNS, block.n - next), min(share, depth - term));
-        multiply_tile(&block, i, j, p, depth, panels + i / ITEM_ROWS * depth * VECTORS, sliver);
+        multiply_tile(&block, i, j, p, depth, panels + i / ITEM_ROWS * depth * VECTORS, (__local Real*)sliver);
       }
     }
   } while ((p += RUN) < k);
