@@ -99,19 +99,23 @@ def matmul(
         raise TypeError(f"matmul: device is {device!r}, but must be a string such as 'auto' or 'cuda:0', or None")
     if verify is not None:
         verify = bool(_arrays.choice("matmul", "verify", verify, (False, True)))
-    if out is None and out_dtype is None and zero_points is None and _are_plain_matrices(a, b):
+    # Each helper that is called adds a tenth to the time of a small product.
+    are_arrays = type(a) is type(b) is np.ndarray
+    if are_arrays and out is None and out_dtype is None and zero_points is None and _are_plain_matrices(a, b):
         c = np.empty((len(a), b.shape[1]), a.dtype)
         _native.multiply(a, b, c, limit, mode, device, verify, None)
         return c
+    if not (are_arrays and (out is None or type(out) is np.ndarray)):
+        if isinstance(out, tuple) and len(out) == 1:
+            (out,) = out
+        if _cuda.any_on_gpu(a, b, out):
+            if device is not None or verify:
+                raise ValueError(
+                    f"matmul: {'verify' if verify else 'device'} is for host arrays, not for tensors on a GPU"
+                )
+            return _matmul_on_gpu(a, b, out, out_dtype, zero_points, mode)
+        a, b = _arrays.as_array("matmul", "a", a), _arrays.as_array("matmul", "b", b)
 
-    if isinstance(out, tuple) and len(out) == 1:
-        (out,) = out
-    if _cuda.any_on_gpu(a, b, out):
-        if device is not None or verify:
-            raise ValueError(f"matmul: {'verify' if verify else 'device'} is for host arrays, not for tensors on a GPU")
-        return _matmul_on_gpu(a, b, out, out_dtype, zero_points, mode)
-
-    a, b = _arrays.as_array("matmul", "a", a), _arrays.as_array("matmul", "b", b)
     dtype = _result_type(a.dtype, b.dtype)
     stack, core = _result_shape(a.shape, b.shape)
     options = (limit, mode, device, verify, None if zero_points is None else _zero_points(zero_points, dtype))
@@ -139,15 +143,14 @@ def _matmul_on_gpu(a: Any, b: Any, out: Any, out_dtype: Any, zero_points: Any, a
     return c
 
 
-def _are_plain_matrices(a: Any, b: Any) -> bool:
-    """Tell whether none of the rules below applies. Going through them takes longer than a small product."""
+def _are_plain_matrices(a: Array, b: Array) -> bool:
+    """Tell whether none of the rules below applies."""
     return (
-        type(a) is type(b) is np.ndarray
-        and a.ndim == b.ndim == 2
+        a.ndim == b.ndim == 2
         and a.shape[1] == len(b)
-        and (dtype := a.dtype) in _PLAIN_TYPES
-        and is_usable(a, dtype)
-        and is_usable(b, dtype)
+        and (dtype := a.dtype) is b.dtype
+        and dtype in _PLAIN_TYPES
+        and (a.flags.aligned and b.flags.aligned if dtype.kind == "f" else is_usable(a, dtype) and is_usable(b, dtype))
     )
 
 
@@ -184,6 +187,7 @@ def _zero_points(pair: Any, dtype: DType) -> tuple[int, int]:
     return _arrays.integer("matmul", "a zero point", pair[0]), _arrays.integer("matmul", "a zero point", pair[1])
 
 
+@lru_cache
 def _result_shape(a: Shape, b: Shape) -> tuple[Shape, Shape]:
     """Return the axes of the stack, and those of one product."""
     if not a or not b:
