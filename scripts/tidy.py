@@ -19,14 +19,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 TIDY = ["clang-tidy-14", "--quiet", f"--config-file={ROOT / '.clang-tidy'}"]
 
-# The further groups that are known already. Finding a clash anew is only slower.
-FURTHER = [
-    r"src/(blas/fortran|cpu/select|ops/layer|ops/method)\.|cli/(main|multiply|selftest)\.|src/opencl/plugin",
-    r"src/runtime/machine|cli/bench/worker|tests/mpi/",
-    r"src/cpu/(narrow_select|self_check)|cli/mpi_multiply",
-    r"src/ops/(output|weights)",
-    r"tests/(api/bits|api/narrow|process/|runtime/unload|files/fuzz_text|device/buffer|opencl/opencl)",
-]
+# Several files of a group may each define one of these, and so each gets it under a name of its own.
+ENTRY_POINT = re.compile(r"^\S.* (main|tilemul_plugin_open|LLVMFuzzerTestOneInput)\(.*\{", re.MULTILINE)
 
 # Each source, with those of its options that change what it means.
 Sources = dict[Path, list[str]]
@@ -54,7 +48,6 @@ def group(sources: Sources) -> list[Sources]:
         name = file.relative_to(ROOT).as_posix()
         alone = file.suffix != ".cpp" or name.startswith(("bench/", "src/cpu/kernels/"))
         key = [option for option in options if not option.startswith(("-I", "-isystem", "-D"))]
-        key += [pattern for pattern in FURTHER if re.match(pattern, name)]
         groups[(str(file) if alone else file.relative_to(ROOT).parts[0], *key)][file] = options
     return sorted(groups.values(), key=len, reverse=True)
 
@@ -62,7 +55,11 @@ def group(sources: Sources) -> list[Sources]:
 def tidy(sources: Sources, *flags: str) -> subprocess.CompletedProcess[str]:
     options = dict.fromkeys(option for own in sources.values() for option in own)
     with tempfile.NamedTemporaryFile("w", suffix=".cpp") as whole:
-        whole.writelines(f'#include "{file}"  // NOLINT(bugprone-suspicious-include)\n' for file in sources)
+        for index, file in enumerate(sources):
+            names = ENTRY_POINT.findall(file.read_text())
+            whole.writelines(f"#define {name} {name}_{index}\n" for name in names)
+            whole.write(f'#include "{file}"  // NOLINT(bugprone-suspicious-include)\n')
+            whole.writelines(f"#undef {name}\n" for name in names)
         whole.flush()
         main = whole.name if len(sources) > 1 else str(*sources)
         command = [*TIDY, *flags, main, "--", "-ferror-limit=0", *options]
@@ -83,6 +80,7 @@ def check(sources: Sources) -> bool:
         batch = sources
         done = tidy(batch)
         if len(batch) > 1 and "clang-diagnostic-error" in done.stdout:
+            print("Checking a group in parts, which is slow:", *re.findall(r".*error:.*", done.stdout)[:1], flush=True)
             batch = compatible(sources)
             done = tidy(batch)
         if done.returncode != 0:

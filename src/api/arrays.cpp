@@ -1,5 +1,6 @@
 #include "api/arrays.hpp"
 
+#include <array>
 #include <cinttypes>
 
 #include "api/overlap.hpp"

@@ -1,7 +1,6 @@
 // Checking the matrices and tensors of narrow products and layers, which may each have another type.
 #pragma once
 
-#include <array>
 #include <initializer_list>
 
 #include "api/check.hpp"

@@ -1,6 +1,5 @@
 #include "api/overlap.hpp"
 
-#include <cstdlib>
 #include <cstring>
 #include <new>
 

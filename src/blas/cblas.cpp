@@ -1,7 +1,7 @@
 // The CBLAS interface. Real scalars come by value, complex ones by address.
 #include "blas/names.hpp"
 
-namespace tilemul::internal::blas {
+namespace tilemul::internal::blas::cblas {
 namespace {
 
 constexpr bool is_cblas = true;
@@ -119,4 +119,4 @@ struct Functions {
 
 TILEMUL_ALL_NAMES
 
-}  // namespace tilemul::internal::blas
+}  // namespace tilemul::internal::blas::cblas

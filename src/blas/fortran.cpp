@@ -1,7 +1,7 @@
 // The Fortran interface. Hidden string lengths are never read, so callers may leave them out.
 #include "blas/names.hpp"
 
-namespace tilemul::internal::blas {
+namespace tilemul::internal::blas::fortran {
 namespace {
 
 constexpr bool is_cblas = false;
@@ -107,4 +107,4 @@ struct Functions {
 
 TILEMUL_ALL_NAMES
 
-}  // namespace tilemul::internal::blas
+}  // namespace tilemul::internal::blas::fortran

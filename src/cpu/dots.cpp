@@ -7,20 +7,20 @@
 namespace tilemul::internal {
 namespace {
 
-constexpr Index run_bytes = run_length * dot_group_bytes;
+constexpr Index dot_run_bytes = run_length * dot_group_bytes;
 
 /// A strided x or y goes through the stack.
 [[gnu::noinline]] void multiply_rows(const Kernel& kernel, const Problem& problem, Range all_rows) {
-  constexpr Index y_bytes = stack_bytes - run_bytes;
+  constexpr Index y_bytes = stack_bytes - dot_run_bytes;
   const Index element = size_of(problem.type);
   const bool strided_x = problem.b.row_stride != element;
   const bool strided_y = problem.c.row_stride != element;
   alignas(cache_line) Byte buffer[stack_bytes];
   for (const Range rows : split(all_rows, y_bytes / element)) {
     const View given_y = problem.c.from(rows.begin, 0);
-    const View y = strided_y ? View{buffer + run_bytes, element, 0} : given_y;
+    const View y = strided_y ? View{buffer + dot_run_bytes, element, 0} : given_y;
     if (strided_y && !problem.beta.is(0)) copy(kernel, given_y, y, rows.size(), 1);
-    for (const Range run : split(problem.k, run_bytes / element)) {
+    for (const Range run : split(problem.k, dot_run_bytes / element)) {
       const View given_x = problem.b.from(run.begin, 0);
       const View x = strided_x ? View{buffer, element, 0} : given_x;
       if (strided_x) copy(kernel, given_x, x, run.size(), 1);

@@ -17,7 +17,7 @@ extern const Kernels avx512_kernels, avx2_kernels, mma_kernels, vsx_kernels, neo
 namespace {
 
 // The build defines a macro for each kernel file that it compiles.
-constexpr InstructionSet table[] = {
+constexpr InstructionSet isa_table[] = {
 #ifdef TILEMUL_WITH_AVX512
     {&avx512_kernels, has_avx512},
 #endif
@@ -43,22 +43,22 @@ void append(std::array<char, 128>& names, const char* name) {
 
 std::array<char, 128> list_supported() {
   std::array<char, 128> names{};
-  for (const InstructionSet& set : table)
+  for (const InstructionSet& set : isa_table)
     if (set.supported()) append(names, set.name());
   return names;
 }
 
 }  // namespace
 
-std::span<const InstructionSet> instruction_sets() { return table; }
+std::span<const InstructionSet> instruction_sets() { return isa_table; }
 
 const char* supported_isas() { return Once<list_supported>::get().data(); }
 
 const Kernels* select_kernels() {
-  const auto* best = std::ranges::find_if(table, [](const InstructionSet& set) { return set.supported(); });
+  const auto* best = std::ranges::find_if(isa_table, [](const InstructionSet& set) { return set.supported(); });
   const char* wanted = variable("TILEMUL_ISA");
   if (wanted == nullptr) return best->kernels;
-  for (const InstructionSet& set : table)
+  for (const InstructionSet& set : isa_table)
     if (strcasecmp(wanted, set.name()) == 0 && set.supported()) return set.kernels;
   // The other choices extend the best set, and only for narrow types.
   std::array<char, 128> choices = list_supported();

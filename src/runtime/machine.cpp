@@ -17,15 +17,15 @@ namespace {
 constexpr int path_size = 1024;
 
 /// The lines of a file in /proc or /sys; none if it cannot be read.
-class Lines {
+class FileLines {
  public:
-  Lines(const char* folder, const char* name) {
+  FileLines(const char* folder, const char* name) {
     char path[2 * path_size];
     if (std::snprintf(path, sizeof(path), "%s/%s", folder, name) > 0) file_ = std::fopen(path, "re");
   }
-  Lines(const Lines&) = delete;
-  Lines& operator=(const Lines&) = delete;
-  ~Lines() {
+  FileLines(const FileLines&) = delete;
+  FileLines& operator=(const FileLines&) = delete;
+  ~FileLines() {
     if (file_ != nullptr) static_cast<void>(std::fclose(file_));
   }
 
@@ -43,7 +43,7 @@ class Lines {
 
 /// The number in a file's first or second field; 0 for a word or a missing file.
 Index read_number(const char* folder, const char* name, bool second = false) {
-  Lines lines(folder, name);
+  FileLines lines(folder, name);
   const char* field = lines.next();
   if (field != nullptr && second) field = std::strchr(field, ' ');
   return field != nullptr ? std::strtoll(field, nullptr, 10) : 0;
@@ -61,7 +61,7 @@ Caches read_caches() {
   for (int index = 0; index < 4; ++index) {
     char folder[path_size];
     static_cast<void>(std::snprintf(folder, sizeof(folder), "/sys/devices/system/cpu/cpu0/cache/index%d", index));
-    Lines type(folder, "type");
+    FileLines type(folder, "type");
     const char* name = type.next();
     if (name != nullptr && std::string_view(name) != "Instruction")
       set(read_number(folder, "level"), read_number(folder, "size") << 10);
@@ -85,7 +85,7 @@ bool lists_cpu(std::string_view names) {
 
 std::optional<int> cgroup_quota(const char* root) {
   std::optional<int> tightest;
-  Lines groups(root, "proc/self/cgroup");
+  FileLines groups(root, "proc/self/cgroup");
   // Each line is "number:controllers:path"; version 2 names no controller.
   while (char* line = groups.next()) {
     const char* first = std::strchr(line, ':');

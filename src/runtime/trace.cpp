@@ -37,12 +37,12 @@ CallTable* attach_table() {
 
 constinit thread_local bool inside_outer_call = false;
 
-CallTable* table() { return Once<attach_table>::get(); }
+CallTable* call_table() { return Once<attach_table>::get(); }
 
 // At load, so that a report can tell a program that never calls from one that never loaded us.
 [[gnu::constructor]] void announce() {
   const int saved = errno;
-  table();
+  call_table();
   errno = saved;
 }
 
@@ -82,7 +82,7 @@ void log(const CallShape& shape, std::int64_t nanoseconds, std::uint64_t flops) 
 
 }  // namespace
 
-bool is_traced() { return settings().verbose || table() != nullptr; }
+bool is_traced() { return settings().verbose || call_table() != nullptr; }
 
 std::int64_t tilemul_private_trace(const TracedCall* call, std::int64_t start) {
   if (!tracing()) return 0;
@@ -101,7 +101,7 @@ void Trace::record(const TracedCall& call, std::int64_t start) {
   const std::uint64_t terms = std::uint64_t{1} * call.m * call.n * call.k * call.batch;
   const std::uint64_t flops = terms * call.halves * (is_complex(call.type) ? 4 : 1);
   const CallShape shape = shape_of(call);
-  if (CallTable* calls = table()) {
+  if (CallTable* calls = call_table()) {
     count(calls->routines, {.routine = shape.routine}, nanoseconds, flops);
     count(calls->shapes, shape, nanoseconds, flops);
   }

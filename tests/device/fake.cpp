@@ -14,8 +14,10 @@
 
 #include "tilemul/tilemul.h"
 
-namespace tilemul::test {
+namespace tilemul::fake_plugin {
 namespace {
+
+using namespace test;
 
 using Status = tilemul_plugin_status;
 using Index = std::int64_t;
@@ -187,11 +189,11 @@ constexpr tilemul_plugin table{
 
 }  // namespace
 
-FakeControls* fake_controls(int device) { return &devices[device].controls; }
+}  // namespace tilemul::fake_plugin
 
-}  // namespace tilemul::test
+tilemul::test::FakeControls* tilemul::test::fake_controls(int device) { return &fake_plugin::devices[device].controls; }
 
 const tilemul_plugin* tilemul_plugin_open(int version, const tilemul_plugin_host* host) {
-  tilemul::test::host = host;
-  return version == TILEMUL_PLUGIN_VERSION ? &tilemul::test::table : nullptr;
+  tilemul::fake_plugin::host = host;
+  return version == TILEMUL_PLUGIN_VERSION ? &tilemul::fake_plugin::table : nullptr;
 }

@@ -43,7 +43,7 @@ Array images(const Shape& shape) {
   return array;
 }
 
-struct Product {
+struct ProductCall {
   Array a = zeros(TILEMUL_INT8, 3, 3), b = zeros(TILEMUL_UINT4, 3, 5), output = sevens(TILEMUL_INT32, 3, 5);
   tilemul_options options = options_of(1);
 
@@ -54,21 +54,22 @@ struct Product {
 };
 
 TEST(NarrowErrors, OfGemm) {
-  expect_refusals<Product>("gemm", {{"B has 2 rows", [](Product& p) { p.b.matrix.rows = 2; }},
-                                    {"C is 3 x 4", [](Product& p) { p.output.matrix.columns = 4; }},
-                                    {"A is float16", [](Product& p) { p.a.matrix.type = TILEMUL_FLOAT16; }},
-                                    {"A is int32", [](Product& p) { p.a.matrix.type = TILEMUL_INT32; }},
-                                    {"B is unknown", [](Product& p) { p.b.matrix.type = 99; }},
-                                    {"int8", [](Product& p) { p.output.matrix.type = TILEMUL_INT8; }},
-                                    {"float32", [](Product& p) { p.output.matrix.type = TILEMUL_FLOAT32; }},
-                                    {"A is 128", [](Product& p) { p.a.matrix.zero_point = 128; }},
-                                    {"B is -1", [](Product& p) { p.b.matrix.zero_point = -1; }},
-                                    {"zero point", [](Product& p) { p.output.matrix.zero_point = 1; }},
-                                    {"general", [](Product& p) { p.a.matrix.structure = TILEMUL_SYMMETRIC; }},
-                                    {"data of B is null", [](Product& p) { p.b.matrix.data = nullptr; }},
-                                    {"overlap", [](Product& p) { p.output.matrix.row_stride = 2; }},
-                                    {"beyond any memory", [](Product& p) { p.b.matrix.row_stride = INT64_MIN; }},
-                                    {"arithmetic is 9", [](Product& p) { p.options.arithmetic = 9; }}});
+  expect_refusals<ProductCall>("gemm",
+                               {{"B has 2 rows", [](ProductCall& p) { p.b.matrix.rows = 2; }},
+                                {"C is 3 x 4", [](ProductCall& p) { p.output.matrix.columns = 4; }},
+                                {"A is float16", [](ProductCall& p) { p.a.matrix.type = TILEMUL_FLOAT16; }},
+                                {"A is int32", [](ProductCall& p) { p.a.matrix.type = TILEMUL_INT32; }},
+                                {"B is unknown", [](ProductCall& p) { p.b.matrix.type = 99; }},
+                                {"int8", [](ProductCall& p) { p.output.matrix.type = TILEMUL_INT8; }},
+                                {"float32", [](ProductCall& p) { p.output.matrix.type = TILEMUL_FLOAT32; }},
+                                {"A is 128", [](ProductCall& p) { p.a.matrix.zero_point = 128; }},
+                                {"B is -1", [](ProductCall& p) { p.b.matrix.zero_point = -1; }},
+                                {"zero point", [](ProductCall& p) { p.output.matrix.zero_point = 1; }},
+                                {"general", [](ProductCall& p) { p.a.matrix.structure = TILEMUL_SYMMETRIC; }},
+                                {"data of B is null", [](ProductCall& p) { p.b.matrix.data = nullptr; }},
+                                {"overlap", [](ProductCall& p) { p.output.matrix.row_stride = 2; }},
+                                {"beyond any memory", [](ProductCall& p) { p.b.matrix.row_stride = INT64_MIN; }},
+                                {"arithmetic is 9", [](ProductCall& p) { p.options.arithmetic = 9; }}});
 }
 
 TEST(NarrowErrors, AnUnknownTypeIsNotTakenForANarrowOne) {
@@ -125,14 +126,14 @@ TEST(NarrowErrors, OfPack) {
 }
 
 struct Linear {
-  Weights w = Weights::pack(zeros(TILEMUL_FLOAT32, 5, 40));
+  Packed w = Packed::pack(zeros(TILEMUL_FLOAT32, 5, 40));
   Array x = zeros(TILEMUL_FLOAT32, 3, 40), bias = zeros(TILEMUL_FLOAT16, 1, 5), residual = zeros(TILEMUL_FLOAT32, 3, 5);
   Array output = sevens(TILEMUL_FLOAT32, 3, 5);
   tilemul_epilogue epilogue = {sizeof(epilogue), TILEMUL_RELU, &bias.matrix, &residual.matrix};
 
   void on_integers(int32_t w_type, Index group) {
     const tilemul_packing packing = {sizeof(packing), TILEMUL_INT8, group};
-    w = Weights::pack(zeros(w_type, 5, 40), &packing);
+    w = Packed::pack(zeros(w_type, 5, 40), &packing);
     x.matrix.type = TILEMUL_UINT8;
   }
 

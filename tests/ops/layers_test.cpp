@@ -15,12 +15,12 @@ namespace {
 constexpr std::array weight_types = {TILEMUL_FLOAT32, TILEMUL_FLOAT16, TILEMUL_BFLOAT16, TILEMUL_INT8,
                                      TILEMUL_UINT8,   TILEMUL_INT4,    TILEMUL_UINT4};
 
-Table unpacked(const Weights& weights, const Array& to) {
+Table unpacked(const Packed& weights, const Array& to) {
   EXPECT_EQ(tilemul_unpack(weights.get(), &to.matrix), TILEMUL_OK) << tilemul_last_error();
   return to.read();
 }
 
-Table linear(const Array& x, const Weights& w, const Array& y, const tilemul_options& options,
+Table linear(const Array& x, const Packed& w, const Array& y, const tilemul_options& options,
              const tilemul_epilogue* epilogue = nullptr) {
   EXPECT_EQ(tilemul_linear(&x.matrix, w.get(), epilogue, &y.matrix, &options), TILEMUL_OK) << tilemul_last_error();
   return y.read();
@@ -33,7 +33,7 @@ TEST(Pack, RoundsAndQuantisesAsTheReferenceDoes) {
   for (const tilemul_type type : weight_types)
     for (int round = 0; round < rounds(20); ++round) {
       const auto [rows, outputs, inputs] = random_sizes(random);
-      const Weights w = Weights::random(random, type, outputs, inputs, random_group(random, type));
+      const Packed w = Packed::random(random, type, outputs, inputs, random_group(random, type));
       const Array to = Array::output(random, random.pick(float_types), {outputs, inputs, 1, 1});
       ASSERT_TRUE(passes(to.difference(w.values.rounded(to.matrix.type), [&] { unpacked(w, to); }))) << current_spec();
     }
@@ -49,7 +49,7 @@ TEST(Pack, QuantisesAwkwardGroupsToWithinAStep) {
     for (Index p = 0; p < 32; ++p) w(j, p) = static_cast<float>(std::lerp(pairs[j][0], pairs[j][1], p / 31.0));
   for (const tilemul_type type : quantised_types) {
     const tilemul_packing packing = {sizeof(packing), type, 32};
-    const Table values = unpacked(Weights::pack(Array(TILEMUL_FLOAT32, w), &packing), floats(w.rows, 32));
+    const Table values = unpacked(Packed::pack(Array(TILEMUL_FLOAT32, w), &packing), floats(w.rows, 32));
     EXPECT_TRUE(passes(difference(values.plus(0), quantise(w, type, 32).values().plus(0))));
     for (Index j = 0; j < w.rows; ++j) {
       const double step =
@@ -63,7 +63,7 @@ TEST(Pack, DescribesWeightsThatTakeLittleMoreThanTheirBits) {
   for (const tilemul_type type : weight_types) {
     const tilemul_packing packing = {sizeof(packing), type, format_of(type).is_integer() ? 128 : 0};
     tilemul_weights_info info = {sizeof(info)};
-    ASSERT_EQ(tilemul_weights_describe(Weights::pack(floats(64, 512), &packing).get(), &info), TILEMUL_OK);
+    ASSERT_EQ(tilemul_weights_describe(Packed::pack(floats(64, 512), &packing).get(), &info), TILEMUL_OK);
     EXPECT_EQ((std::array<Index, 5>{info.type, info.outputs, info.inputs, info.group_size, info.filter_groups}),
               (std::array<Index, 5>{type, 64, 512, packing.group_size, 1}));
     EXPECT_GE(info.bytes, 64 * 64 * format_of(type).bits);
@@ -116,7 +116,7 @@ TEST(Linear, OfIntegersWithoutScalesIsExact) {
         const Array y = Array::output(random, TILEMUL_INT32, {rows, outputs, 1, 1});
         const Table expected =
             integer_product(x.read().plus(-x.matrix.zero_point), w.read().plus(-w.matrix.zero_point));
-        ASSERT_TRUE(passes(y.difference(expected, [&] { linear(x, Weights::pack(w), y, options_of(2)); })))
+        ASSERT_TRUE(passes(y.difference(expected, [&] { linear(x, Packed::pack(w), y, options_of(2)); })))
             << x.describe() << ", " << w.describe();
       }
 }
@@ -125,7 +125,7 @@ TEST(Linear, GivesARowTheSameBitsInAnyBatchAndOnAnyThreads) {
   Random random = seeded(625);
   const auto [rows, outputs, inputs] = effort() < 0.2 ? Sizes{18, 20, 300} : Sizes{70, 200, 1100};
   for (const tilemul_type type : weight_types) {
-    const Weights w = Weights::random(random, type, outputs, inputs, random_group(random, type));
+    const Packed w = Packed::random(random, type, outputs, inputs, random_group(random, type));
     const bool integers = format_of(type).is_integer();
     const int32_t x_type = integers ? TILEMUL_FLOAT32 : type;
     const auto arithmetic = integers ? TILEMUL_INT8_ACTIVATIONS : TILEMUL_NATIVE;
@@ -163,7 +163,7 @@ TEST(Linear, ActivationsAreThoseOfTheCLibraryWithinRounding) {
   for (const auto& [activation, function] : functions) {
     const tilemul_epilogue epilogue = {sizeof(epilogue), activation};
     const Table y =
-        linear(Array(TILEMUL_FLOAT32, Table{1, 1, {1}}), Weights::pack(w), floats(1, x.rows), options_of(1), &epilogue);
+        linear(Array(TILEMUL_FLOAT32, Table{1, 1, {1}}), Packed::pack(w), floats(1, x.rows), options_of(1), &epilogue);
     EXPECT_TRUE(std::isnan(y(0, 0)));
     EXPECT_EQ(y(0, 1), 0);
     EXPECT_EQ(y(0, 2), HUGE_VAL);
@@ -179,7 +179,7 @@ TEST(Linear, ActivationsAreThoseOfTheCLibraryWithinRounding) {
 TEST(Linear, MayWriteOverItsInput) {
   Random random = seeded(626);
   const Index size = effort() < 0.2 ? 70 : 400;
-  const Weights w = Weights::random(random, TILEMUL_FLOAT32, size, size, 0);
+  const Packed w = Packed::random(random, TILEMUL_FLOAT32, size, size, 0);
   const Array x = floats(9, size);
   x.fill(source_of(random, TILEMUL_FLOAT32));
   const tilemul_epilogue epilogue = {sizeof(epilogue), TILEMUL_RELU, nullptr, &x.matrix};
@@ -194,10 +194,10 @@ TEST(Linear, WithoutInputsIsItsEpilogueAndWithoutRowsTouchesNothing) {
     for (const auto arithmetic : {TILEMUL_NATIVE, TILEMUL_INT8_ACTIVATIONS}) {
       const tilemul_packing packing = {sizeof(packing), type};
       const tilemul_options options = options_of(1, arithmetic);
-      EXPECT_EQ(linear(floats(2, 0), Weights::pack(floats(2, 0), &packing), floats(2, 2), options, &epilogue).values,
+      EXPECT_EQ(linear(floats(2, 0), Packed::pack(floats(2, 0), &packing), floats(2, 2), options, &epilogue).values,
                 (std::vector<double>{0, 3, 0, 3}));
-      linear(floats(0, 5), Weights::pack(floats(2, 5), &packing), floats(0, 2), options);
-      linear(floats(2, 5), Weights::pack(floats(0, 5), &packing), floats(2, 0), options);
+      linear(floats(0, 5), Packed::pack(floats(2, 5), &packing), floats(0, 2), options);
+      linear(floats(2, 5), Packed::pack(floats(0, 5), &packing), floats(2, 0), options);
     }
 }
 
@@ -209,7 +209,7 @@ TEST(Linear, RaisesNoFlagFromTheOutputsThatASliverLacks) {
         Array w(type, Table{3, 64}.plus(2));
         w.matrix.zero_point = 1;
         const tilemul_packing packing = {sizeof(packing), type, 0, &scales.matrix};
-        const Weights weights = Weights::pack(w, &packing);
+        const Packed weights = Packed::pack(w, &packing);
         const Array x(TILEMUL_FLOAT32, Table{rows, 64}.plus(127 * 0x1p120)), y = floats(rows, 3);
         std::feclearexcept(FE_ALL_EXCEPT);
         EXPECT_EQ(linear(x, weights, y, options_of(1, arithmetic))(0, 2), 127 * 0x1p106);
@@ -219,7 +219,7 @@ TEST(Linear, RaisesNoFlagFromTheOutputsThatASliverLacks) {
 
 TEST(Linear, ManyThreadsMayShareWeights) {
   Random random = seeded(627);
-  const Weights w = Weights::random(random, TILEMUL_INT8, 40, 100, 32);
+  const Packed w = Packed::random(random, TILEMUL_INT8, 40, 100, 32);
   const Array x = Array::input(random, TILEMUL_FLOAT32, {17, 100, 1, 1}, source_of(random, TILEMUL_FLOAT32));
   const Table expected = quantised_product(x.read(), false, w.integers);
   std::vector<std::jthread> callers(8);
@@ -244,7 +244,7 @@ TEST(Conv2d, IsACrossCorrelationAndMayWriteOverItsInput) {
   image.write({1, 6, {1, 2, 3, 4, 5, 6}});
   filter.write({1, 3, {100, 10, 1}});
   const tilemul_convolution same = {.size = sizeof(same), .padding = {0, 1}};
-  ASSERT_EQ(tilemul_conv2d(&image.tensor, Weights::pack_filters(filter, 0).get(), &same, &image.tensor, nullptr),
+  ASSERT_EQ(tilemul_conv2d(&image.tensor, Packed::pack_filters(filter, 0).get(), &same, &image.tensor, nullptr),
             TILEMUL_OK);
   EXPECT_EQ(image.read().values, (std::vector<double>{12, 123, 230, 45, 456, 560}));
 }

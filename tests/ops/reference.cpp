@@ -10,7 +10,7 @@
 namespace tilemul::test {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
+constexpr double unbounded = std::numeric_limits<double>::infinity();
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 int exponent_bias(const Format& format) { return (1 << (format.bits - format.fraction_bits - 2)) - 1; }
@@ -60,7 +60,7 @@ double decode(int32_t type, std::uint32_t bits) {
   const int bias = exponent_bias(format);
   double magnitude =
       std::ldexp(exponent == 0 ? fraction : one + fraction, std::max(exponent, 1) - bias - format.fraction_bits);
-  if (exponent == 2 * bias + 1) magnitude = fraction == 0 ? infinity : not_a_number;
+  if (exponent == 2 * bias + 1) magnitude = fraction == 0 ? unbounded : not_a_number;
   return bits >= 0x8000 ? -magnitude : magnitude;
 }
 
@@ -161,7 +161,7 @@ Table quantised_product(const Table& x, bool holds_integers, const Quantised& w)
       float d = 1;
       if (!holds_integers) {
         float m = 0;
-        for (const double value : u.values) m = std::max<float>(m, std::isfinite(value) ? std::abs(value) : infinity);
+        for (const double value : u.values) m = std::max<float>(m, std::isfinite(value) ? std::abs(value) : unbounded);
         d = std::isinf(m) ? static_cast<float>(not_a_number) : m / 127;
         for (double& value : u.values)
           value = m < 0x1p-120F || std::isinf(m) ? 0 : std::rint(static_cast<float>(value) * (127 / m));

@@ -39,20 +39,20 @@ Trial product(const Array& a, const Array& b, const Array& c, Scalar alpha, Scal
       }};
 }
 
-Weights own(tilemul_status status, tilemul_weights* const& packed) {
+Packed own(tilemul_status status, tilemul_weights* const& packed) {
   if (status != TILEMUL_OK) throw std::runtime_error(tilemul_last_error());
   return {{packed, tilemul_weights_destroy}};
 }
 
 /// What floats become when they are packed.
-Weights with_reference(Weights weights, const Table& w, int32_t type, Index group) {
+Packed with_reference(Packed weights, const Table& w, int32_t type, Index group) {
   if (format_of(type).is_integer()) weights.integers = quantise(w, type, group);
   weights.values = format_of(type).is_integer() ? weights.integers.values() : w.rounded(type);
   return weights;
 }
 
 /// Of outputs [first, first + count).
-Table layer_product(const Table& x, int32_t x_type, const Weights& w, tilemul_arithmetic arithmetic, Index first,
+Table layer_product(const Table& x, int32_t x_type, const Packed& w, tilemul_arithmetic arithmetic, Index first,
                     Index count) {
   const auto part = [&](const Table& table) { return table.block(first, 0, count, table.columns); };
   const auto& [group, q, scales, zeros] = w.integers;
@@ -152,17 +152,17 @@ Trial float_trial(Random& random, int32_t a_type, int32_t b_type, int32_t c_type
   return product(a, b, c, alpha, beta, expected.rounded(c_type), arithmetic);
 }
 
-Weights Weights::pack(const Array& w, const tilemul_packing* packing) {
+Packed Packed::pack(const Array& w, const tilemul_packing* packing) {
   tilemul_weights* packed = nullptr;
   return own(tilemul_pack(&w.matrix, packing, nullptr, &packed), packed);
 }
 
-Weights Weights::pack_filters(const Array& filters, Index groups, const tilemul_packing* packing) {
+Packed Packed::pack_filters(const Array& filters, Index groups, const tilemul_packing* packing) {
   tilemul_weights* packed = nullptr;
   return own(tilemul_pack_filters(&filters.tensor, groups, packing, nullptr, &packed), packed);
 }
 
-Weights Weights::random(Random& random, int32_t type, Index outputs, Index inputs, Index group) {
+Packed Packed::random(Random& random, int32_t type, Index outputs, Index inputs, Index group) {
   tilemul_packing packing = {sizeof(packing), type, group};
   if (!format_of(type).is_integer() || random.one_in(2)) {
     const Array w = matrix(random, random.pick(float_types), outputs, inputs);
@@ -186,7 +186,7 @@ Weights Weights::random(Random& random, int32_t type, Index outputs, Index input
   packing.zero_points = zeros.as_matrix();
   set_current_spec(text("pack: ", w.describe(), " as ", format_of(type).name, " in groups of ", group, ", scales ",
                         scales.describe(), ", zero points ", zeros.describe()));
-  Weights weights = pack(w, &packing);
+  Packed weights = pack(w, &packing);
   const Table none{outputs, groups};
   weights.integers = {group == 0 ? inputs : group, w.read(), packing.scales != nullptr ? scales.read() : none.plus(1),
                       packing.zero_points != nullptr ? zeros.read() : none.plus(w.matrix.zero_point)};
@@ -201,7 +201,7 @@ Index random_group(Random& random, int32_t type) {
 Trial linear_trial(Random& random, int32_t w_type, int32_t x_type, Sizes sizes, tilemul_arithmetic arithmetic) {
   const auto [rows, outputs, inputs] = sizes;
   const Index group = format_of(x_type).is_integer() ? 0 : random_group(random, w_type);
-  const Weights w = Weights::random(random, w_type, outputs, inputs, group);
+  const Packed w = Packed::random(random, w_type, outputs, inputs, group);
   const std::string packing = current_spec();
   const auto values = random.pick(
       {Values::ordinary, Values::ordinary, Values::ordinary, Values::zeros, Values::underflow, Values::special});
@@ -241,8 +241,8 @@ Trial convolution_trial(Random& random, int32_t w_type, tilemul_arithmetic arith
   const Array filters = Array::input(random, random.pick(float_types), {all_outputs, channels, taps[0], taps[1]},
                                      source_of(random, TILEMUL_FLOAT32));
   const tilemul_packing packing = {sizeof(packing), w_type, random_group(random, w_type)};
-  const Weights w = with_reference(Weights::pack_filters(filters, groups, &packing),
-                                   exchanged(filters.read(), channels, window), w_type, packing.group_size);
+  const Packed w = with_reference(Packed::pack_filters(filters, groups, &packing),
+                                  exchanged(filters.read(), channels, window), w_type, packing.group_size);
   const int32_t x_type = random.pick(float_types);
   const Array x = Array::input(random, x_type, {images, groups * channels, in[0], in[1]},
                                source_of(random, x_type, random.one_in(6) ? Values::special : Values::ordinary));

@@ -36,13 +36,13 @@ Trial float_trial(Random& random, int32_t a, int32_t b, int32_t c, Sizes sizes, 
                   tilemul_arithmetic arithmetic = TILEMUL_PORTABLE);
 
 /// Packed weights, beside the reference's.
-struct Weights {
+struct Packed {
   /// Both throw the library's error.
-  static Weights pack(const Array& w, const tilemul_packing* packing = nullptr);
-  static Weights pack_filters(const Array& filters, Index groups, const tilemul_packing* packing = nullptr);
+  static Packed pack(const Array& w, const tilemul_packing* packing = nullptr);
+  static Packed pack_filters(const Array& filters, Index groups, const tilemul_packing* packing = nullptr);
 
   /// From floats, or from integers with scales and zero points of their own.
-  static Weights random(Random& random, int32_t type, Index outputs, Index inputs, Index group);
+  static Packed random(Random& random, int32_t type, Index outputs, Index inputs, Index group);
 
   const tilemul_weights* get() const { return packed.get(); }
 
