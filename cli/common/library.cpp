@@ -8,14 +8,15 @@
 #include <stdexcept>
 
 #include "tilemul/device.h"
-#include "tilemul/tilemul.hpp"
 
 namespace tilemul::cli {
 
 std::filesystem::path library_path() {
-  // A string of the library's own, since a function's address may be that of a stub in this program.
+  // A string of the library's own, since a function's address may be that of a stub in this program. Not one from
+  // info(), which reads the variables: a bad one would get a warning here, and again in the program that is run.
   Dl_info found{};
-  if (dladdr(info().version, &found) == 0) throw std::runtime_error("cannot find the file of libtilemul.so");
+  if (dladdr(tilemul_type_name(TILEMUL_FLOAT32), &found) == 0)
+    throw std::runtime_error("cannot find the file of libtilemul.so");
   return std::filesystem::canonical(found.dli_fname);
 }
 

@@ -32,6 +32,10 @@ def test_the_basic_command_runs_programs_as_the_full_one_does(cli, shell, build,
     assert "positive" in shell(basic, "run", "-t", "2x", "true", status=2).stderr
 
 
+def test_a_bad_variable_gets_one_warning(cli, digest):
+    assert cli("run", digest, env={"TILEMUL_VERIFY": "yes"}).stderr.count("TILEMUL_VERIFY is 'yes'") == 1
+
+
 def test_dashes_are_optional(cli):
     assert (
         cli("run", "-t", "1", "echo", "[a,b]", "--threads", "info", "--", "-v").stdout == "[a,b] --threads info -- -v\n"

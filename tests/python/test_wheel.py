@@ -52,7 +52,7 @@ def check_whole_command(command, execute):
 def check_venv(venv, execute):
     check_package_and_run(venv, venv / "bin/python", [venv / "bin/tilemul"], execute)
     check_whole_command([venv / "bin/tilemul"], execute)
-    assert [path.name for path in venv.rglob("libtilemul*")] == ["libtilemul.so.0"]
+    assert [path.name for path in venv.rglob("libtilemul.*")] == ["libtilemul.so.0"]
 
 
 def test_a_wheels_layout(build, tmp_path, execute, monkeypatch):
