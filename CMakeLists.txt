@@ -28,7 +28,7 @@ if(TILEMUL_SANITIZE)
   add_link_options(-fsanitize=${TILEMUL_SANITIZE})
 endif()
 
-include(cmake/plugin.cmake)
+include(cmake/libraries.cmake)
 add_subdirectory(src)
 if(NOT TILEMUL_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
   add_subdirectory(src/cuda)

@@ -91,14 +91,5 @@ add_library(tilemul::tilemul ALIAS tilemul)
 target_link_libraries(tilemul PRIVATE $<BUILD_INTERFACE:tilemul_objects>)
 target_include_directories(tilemul PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_compile_features(tilemul INTERFACE cxx_std_20)
-set_target_properties(tilemul PROPERTIES
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-# It lives in other people's processes: it brings no libstdc++ with it, and its workers' code is never unloaded.
-target_link_options(tilemul PRIVATE -static-libstdc++ -static-libgcc
-  LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:-z,nodelete
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-
-# The same objects with their private headers, for tests.
-add_library(tilemul_internal STATIC EXCLUDE_FROM_ALL)
-target_link_libraries(tilemul_internal PUBLIC tilemul_objects)
+set_target_properties(tilemul PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+tilemul_guest_library(tilemul ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -14,7 +14,7 @@ namespace {
 // sums.
 constexpr Index most_panel_bytes = Index{4} << 20;
 constexpr Index most_shared_panel_bytes = Index{6} << 20;  // of which there are two
-constexpr Index most_sums_bytes = Index{1} << 20;
+constexpr Index most_held_bytes = Index{1} << 20;
 
 bool can_read(const Problem& problem, Path path, const Kernel& kernel) {
   const Index element = size_of(problem.type);
@@ -106,7 +106,7 @@ Plan plan_shared(Plan plan, const Problem& problem, const Machine& machine) {
 Plan plan_split_k(Plan plan, const Problem& problem, const Machine& machine) {
   const Index runs = ceil_div(problem.k, run_length);
   const Index run_bytes = sums_column(problem.m, problem.type) * problem.n;
-  const Index held = std::clamp<Index>(machine.caches.l2 / 8 / run_bytes, 1, most_sums_bytes / run_bytes);
+  const Index held = std::clamp<Index>(machine.caches.l2 / 8 / run_bytes, 1, most_held_bytes / run_bytes);
   const Index task_runs = std::clamp<Index>(runs / (4 * Index{plan.threads}), 1, held);
   const Index tasks = ceil_div(runs, task_runs);
   plan.schedule = Schedule::split_k;
@@ -149,8 +149,8 @@ Plan plan_parallel(Plan serial, const Problem& problem, const Machine& machine, 
     consider(plan, once * threads * footprint(own) / footprint(problem), fixed_shares);
   }
   if (serial.path != Path::streaming && fixed_shares > 1) consider(plan_shared(serial, problem, machine), once, 1);
-  if (problem.k > run_length && problem.n <= most_sums_bytes / sums_column(problem.m, problem.type) &&
-      serial.path != Path::streaming && panel_bytes(serial, problem.type) <= most_sums_bytes) {
+  if (problem.k > run_length && problem.n <= most_held_bytes / sums_column(problem.m, problem.type) &&
+      serial.path != Path::streaming && panel_bytes(serial, problem.type) <= most_held_bytes) {
     // Short tasks cut rows that run along k into pieces that memory delivers slowly.
     const Plan plan = plan_split_k(serial, problem, machine);
     consider(plan, once, 1.02 + 1024 / static_cast<double>(plan.task_depth * size_of(problem.type)));

@@ -29,12 +29,8 @@ add_library(tilemul_mpi SHARED api.cpp multiply.cpp pblas.cpp transfer.cpp ../ru
 add_library(tilemul::mpi ALIAS tilemul_mpi)
 target_link_libraries(tilemul_mpi PUBLIC tilemul PRIVATE tilemul_mpi_plan tilemul_mpi_team ${CMAKE_DL_LIBS})
 set_target_properties(tilemul_mpi PROPERTIES
-  UNITY_BUILD ON EXPORT_NAME mpi VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} INSTALL_RPATH "$ORIGIN"
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-# Like libtilemul.so it brings no libstdc++ with it. It is never unloaded, since MPI keeps a callback into it.
-target_link_options(tilemul_mpi PRIVATE -static-libstdc++ -static-libgcc
-  LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:-z,nodelete
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  UNITY_BUILD ON EXPORT_NAME mpi VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} INSTALL_RPATH "$ORIGIN")
+tilemul_guest_library(tilemul_mpi ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
 # A package of its own, so that find_package(tilemul) works where this component is not installed.
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/tilemul_mpi)
