@@ -8,7 +8,7 @@
 // the values that meet one word are reordered into two: first the even ones, then the odd ones.
 //
 // All strides are in bytes. Our own memory is aligned to 64 bytes, and padded to them with zeros. Only the float32
-// tiles' sums may lie in Y.
+// tiles' sums may lie in Y. A tile may load, and ignore, the start of the line after a sliver of 8-bit weights.
 #pragma once
 
 #include <cstdint>
@@ -62,6 +62,9 @@ struct Piece {
 
 using PieceFunction = void (*)(const Piece& piece);
 
+/// How an int8 of -64 is stored. Quantisers offer a range of -64 to 63 for the sake of CPUs without VNNI.
+inline constexpr int seven_bits_least = 64;
+
 /// Multiplies words as they are, with a dot instruction or a matrix engine.
 struct WordKernel {
   const char* name;
@@ -79,7 +82,8 @@ struct WordKernel {
   int least_rows = 1;            // with fewer, a later integer kernel is faster
   void (*enter)() = nullptr;     // around many pieces, for an engine with state to set up
   void (*leave)() = nullptr;
-  int w_centre = 0;  // `multiply` takes each weight less this, for an instruction that needs them signed
+  int w_centre = 0;         // `multiply` takes each weight less this, for an instruction that needs them signed
+  bool seven_bits = false;  // it takes only the 128 weights from `seven_bits_least` on
 };
 
 /// `rows` rows of `count` contiguous elements.
@@ -102,7 +106,7 @@ inline constexpr int most_decoding_rows = 4;
 /// One instruction set's vector code. A *value* is a float32 or an int32, whichever holds the type.
 struct NarrowKernels {
   const char* isa;
-  int streamed_slivers;  // of the tile of one row
+  int streamed_slivers;  // of the tile of two rows, or of one on integers
 
   /// By the type of W (a float, uint8 or uint4), for a float32 X: sum = fma(alpha, s, sum) for one run s. The narrow
   /// ones decode as they load, and take up to `most_decoding_rows` rows and groups in which scale * zero is exact.

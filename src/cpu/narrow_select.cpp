@@ -88,10 +88,10 @@ WordKernels choose_words(std::span<const NarrowOption> options, const char* ceil
 
 const NarrowKernels& narrow_kernels() { return *Once<select_vectors>::get(); }
 
-const WordKernel* word_kernel(Type w, Type x, Index rows, bool groups) {
+const WordKernel* word_kernel(Type w, Type x, Index rows, bool groups, bool seven_bits) {
   for (const WordKernel* kernel : Once<select_words>::get())
     if (kernel != nullptr && kernel->w == w && traits(kernel->x).bits >= traits(x).bits && rows >= kernel->least_rows &&
-        (!groups || kernel->multiply_groups != nullptr))
+        (!groups || kernel->multiply_groups != nullptr) && (seven_bits || !kernel->seven_bits))
       return kernel;
   return nullptr;
 }

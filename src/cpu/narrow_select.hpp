@@ -28,7 +28,8 @@ WordKernels choose_words(std::span<const NarrowOption> options, const char* ceil
 const NarrowKernels& narrow_kernels();
 
 /// The best kernel for weights stored as `w` and so many rows of an X that needs at least the bits of `x`; with
-/// `groups`, one that has `multiply_groups`. Null only for 16-bit floats, on a machine with no engine for them.
-const WordKernel* word_kernel(Type w, Type x, Index rows, bool groups);
+/// `groups`, one that has `multiply_groups`. `seven_bits` admits those for such weights. Null only for 16-bit floats,
+/// on a machine with no engine for them.
+const WordKernel* word_kernel(Type w, Type x, Index rows, bool groups, bool seven_bits = false);
 
 }  // namespace tilemul::internal

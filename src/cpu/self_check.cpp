@@ -95,7 +95,7 @@ bool matches_on_integers(const WordKernel& kernel) {
   const WordKernel& reference = *std::ranges::find(portable_narrow_set.words, kernel.w, &WordKernel::w);
   const int bits = std::min(traits(kernel.x).bits, traits(reference.x).bits);
   const Piece piece = piece_of(depth, traits(kernel.w).bits);
-  fill(memory.w, {~0U});
+  fill(memory.w, kernel.seven_bits ? Bits{0x3f3f3f3f, 0x40804080} : Bits{~0U});
   fill(memory.values, {(1U << bits) - 1});
   for (const auto function : {&WordKernel::multiply, &WordKernel::multiply_groups}) {
     if (kernel.*function == nullptr) continue;

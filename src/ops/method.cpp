@@ -30,15 +30,16 @@ Method method_of(const Layer& layer) {
   const Type w = layer.packed != nullptr ? layer.packed->type : layer.w.pixels.type;
   const Type x = layer.x.pixels.type;
   method.depthwise = layer.packed != nullptr && layer.packed->depthwise;
+  const bool seven_bits = layer.packed != nullptr && layer.packed->seven_bits;
   if (is_integer(x)) {
     const Type stored = x == Type::int16 ? x : stored_type(w);
-    method.kernel = word_kernel(stored, x, layer.rows, false);
+    method.kernel = word_kernel(stored, x, layer.rows, false, seven_bits);
     method.w_offset = offset_into(w, stored);
     method.x_offset = offset_into(x, method.kernel->x);
   } else if (is_integer(w) && layer.arithmetic == Arithmetic::int8_activations) {
     method.quantises = true;
     method.grouped = layer.packed->groups() > 1;
-    method.kernel = word_kernel(stored_type(w), Type::int8, layer.rows, method.grouped);
+    method.kernel = word_kernel(stored_type(w), Type::int8, layer.rows, method.grouped, seven_bits);
   } else if (w == x && is_narrow(w) && layer.arithmetic != Arithmetic::portable && !method.depthwise) {
     method.kernel = word_kernel(w, x, layer.rows, false);
   }
@@ -81,8 +82,10 @@ Cutting cut(const Layer& layer, const Method& method, const Caches& caches, int 
   Blocks& blocks = cutting.blocks;
   blocks.rows = ceil_div(layer.rows, cutting.row_parts);
   blocks.stages = std::clamp<Index>(room / round_up(blocks.rows, method.row_unit()), 1, stages);
-  // With few rows the time goes into reading W, so its slivers are read from end to end.
-  const bool streams = layer.packed != nullptr && layer.rows <= most_decoding_rows;
+  // With few rows the time goes into reading W, so a tile reads its slivers from end to end. That of one row of floats
+  // is as wide as a piece.
+  const bool streams =
+      layer.packed != nullptr && layer.rows <= most_decoding_rows && (layer.rows > 1 || is_integer(layer.packed->type));
   blocks.slivers = streams ? narrow_kernels().streamed_slivers : piece_slivers;
   blocks.outputs = even_piece(round_up(ceil_div(outputs, cutting.output_parts), output_unit),
                               most_sums_bytes / 4 / std::max<Index>(blocks.rows, 16), piece_slivers * sliver_outputs);

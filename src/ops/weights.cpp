@@ -82,6 +82,7 @@ class SliverPacker {
   }
 
   bool exact_offsets() const { return exact_offsets_; }
+  bool seven_bits() const { return is_integer(given_.w.type) && past_least_ < 128; }
 
  private:
   void require(bool fits, const char* name, Index output, Index column, double value) {
@@ -152,7 +153,10 @@ class SliverPacker {
     };
     if (is_integer(given_.w.type)) {
       load_chunk(given_.w.from(first_, chunk.begin), count_, depth, -offset_, bytes_of(integers_));
-      return each([&](Index p, Index i) { require(fits(integers_[p][i]), "W", i, chunk.begin + p, integers_[p][i]); });
+      return each([&](Index p, Index i) {
+        require(fits(integers_[p][i]), "W", i, chunk.begin + p, integers_[p][i]);
+        past_least_ |= static_cast<std::uint32_t>(integers_[p][i]) + offset_ - seven_bits_least;
+      });
     }
     load_floats(chunk);
     if (is_integer(weights_.type)) {
@@ -179,6 +183,7 @@ class SliverPacker {
   Index sliver_, first_, count_;
   BadValue bad_;
   bool exact_offsets_ = true;
+  std::uint32_t past_least_ = 0;  // the bits of every stored weight less `seven_bits_least`
   Line<float> scale_{};
   Line<std::int32_t> zero_{};
   alignas(line_bytes) std::array<Line<float>, chunk_depth> floats_;
@@ -231,7 +236,7 @@ bool Weights::allocate(const Unpacked& given) {
 BadValue Weights::pack(const Unpacked& given, int threads) {
   const Index count = sliver_count();
   std::atomic<Index> first_bad = count;
-  std::atomic<bool> exact = true;
+  std::atomic<bool> exact = true, narrow = true;
   constexpr Index worth_a_thread = Index{64} << 10;
   threads = static_cast<int>(std::min<Index>(thread_limit(threads), 1 + bytes / worth_a_thread));
   parallel_for(count, threads, [&](Index sliver) {
@@ -239,8 +244,10 @@ BadValue Weights::pack(const Unpacked& given, int threads) {
     if (packer.pack().name != nullptr)
       for (Index seen = first_bad; sliver < seen && !first_bad.compare_exchange_weak(seen, sliver);) continue;
     if (!packer.exact_offsets()) exact = false;
+    if (!packer.seven_bits()) narrow = false;
   });
   exact_offsets = exact;
+  seven_bits = narrow;
   return first_bad < count ? SliverPacker(*this, given, first_bad).pack() : BadValue{};
 }
 

@@ -45,6 +45,7 @@ struct Weights {
   Lines scales{}, zeros{};
   const Byte* totals = nullptr;  // with one group: see Offsets
   bool exact_offsets = true;     // every scale times its stored zero is a float32
+  bool seven_bits = false;       // integers were given, and all suit such a WordKernel
   Index bytes = 0;
   std::unique_ptr<void, void (*)(void*)> memory{nullptr, std::free};
 

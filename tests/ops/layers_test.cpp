@@ -121,6 +121,24 @@ TEST(Linear, OfIntegersWithoutScalesIsExact) {
       }
 }
 
+// Some CPUs have a kernel that is exact from -64 to 63, and saturates on any weight beyond.
+TEST(Linear, OfIntegersIsExactAtTheEndsOfSevenBitsAndWithOneWordBeyond) {
+  Random random = seeded(629);
+  for (const double stray : {63, 64, -65, 127, -128})
+    for (Index rows = 1; rows <= 9; ++rows) {
+      const Index outputs = random.between(1, 70), inputs = 4 * random.between(1, rows == 9 ? 300 : 20);
+      Table w{outputs, inputs};
+      for (double& weight : w.values) weight = random.pick({-64, 63, 63, int(random.between(-64, 63))});
+      std::fill_n(&w(random.between(0, outputs - 1), 4 * random.between(0, inputs / 4 - 1)), 4, stray);
+      const tilemul_type type = random.pick({TILEMUL_INT8, TILEMUL_UINT8});
+      const Array x = Array::input(random, type, {rows, inputs, 1, 1}, source_of(random, type, Values::special));
+      const Array y = Array::output(random, TILEMUL_INT32, {rows, outputs, 1, 1});
+      const Weights packed = Weights::pack(Array(TILEMUL_INT8, w));
+      ASSERT_TRUE(passes(y.difference(integer_product(x.read(), w), [&] { linear(x, packed, y, options_of(2)); })))
+          << rows << " rows, and weights of " << stray;
+    }
+}
+
 TEST(Linear, GivesARowTheSameBitsInAnyBatchAndOnAnyThreads) {
   Random random = seeded(625);
   const auto [rows, outputs, inputs] = effort() < 0.2 ? Sizes{18, 20, 300} : Sizes{70, 200, 1100};

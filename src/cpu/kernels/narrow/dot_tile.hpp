@@ -11,6 +11,9 @@ constexpr int w_centre_of() {
   return 0;
 }
 
+template <class Isa>
+concept takes_seven_bits = Isa::seven_bits;
+
 template <class L, Type w_type, Type x_type, bool scaled>
 struct DotTiles {
   using Isa = typename L::Isa;
@@ -23,7 +26,7 @@ struct DotTiles {
   static_assert(!short_sums || w_type == Type::uint4);
   /// With AVX-512, GCC spills a tall tile that also unpacks or scales.
   static constexpr bool crowded = (short_sums && Isa::registers < 32) || (L::per_line == 1 && (scaled || parts == 2));
-  static constexpr int most_rows = crowded ? 4 : most_tile_rows;
+  static constexpr int most_rows = crowded || takes_seven_bits<Isa> ? 4 : most_tile_rows, row_vectors = 4;
 
   [[gnu::always_inline]] static Word part_of(Word word, int part) {
     if constexpr (parts == 1) return word;
@@ -39,7 +42,8 @@ struct DotTiles {
   }
 
   template <int rows, int vectors>
-  [[gnu::always_inline]] static void fold(const TilePlace<L, rows>& place, Index group, Word (&sums)[rows][vectors]) {
+  [[gnu::always_inline]] static void fold(const TilePlace<L, DotTiles, rows>& place, Index group,
+                                          Word (&sums)[rows][vectors]) {
     const Groups& groups = place.piece.groups;
     const RowGroup* of_x = groups.of_x + place.spot.row * stage_groups + group;
     typename L::Raw scales[vectors];
@@ -60,32 +64,28 @@ struct DotTiles {
 
   template <int rows>
   [[gnu::flatten]] static void run(const Piece& piece, Spot& spot, Index count) {
-    using Place = TilePlace<L, rows>;
+    using Place = TilePlace<L, DotTiles, rows>;
     constexpr int vectors = Place::vectors;
     Place place(piece, spot);
-    const Index ahead_sliver = piece.ahead_sliver;
     const Index span = short_sums ? least_group : scaled ? piece.groups.size : piece.depth;
     alignas(line_bytes) Byte carried[rows * vectors * L::bytes];  // between the spans of one group
-    Index apart[vectors];
-#pragma GCC unroll 4
-    for (int v = 0; v < vectors; ++v) apart[v] = place.offset(v, piece.w_sliver) - place.offset(0, piece.w_sliver);
     for (; count > 0; --count, place.spot.row += rows) {
       if (piece.first) {
         place.for_each_sum([](int, int, Byte* to) { L::put(to, Word{}); });
       } else {
         place.prefetch_sums();
       }
-      const Byte* w = piece.w + place.offset(0, piece.w_sliver);
+      const Byte* w = place.w();
       const Byte* x = place.x();
       for (Index group = 0, done = 0; done < piece.depth;) {
         Word sums[rows][vectors];
         const auto line = [&]() __attribute__((always_inline)) {
-          place.prefetch(ahead_sliver);
+          place.prefetch();
 #pragma GCC unroll 2
           for (int part = 0; part < parts; ++part, x += sizeof(std::uint32_t)) {
             Word weights[vectors];
 #pragma GCC unroll 4
-            for (int v = 0; v < vectors; ++v) weights[v] = part_of(L::get(w + apart[v]), part);
+            for (int v = 0; v < vectors; ++v) weights[v] = part_of(L::get(place.at(w, v)), part);
             Place::for_each([&](int r, int v) {
               sums[r][v] = dot(sums[r][v], weights[v], L::words(L::template get<std::uint32_t>(x + r * x_row_bytes)));
             });
@@ -130,8 +130,9 @@ template <class Isa, Type w, Type x>
 constexpr WordKernel make_dot_kernel() {
   using L = Lanes<Isa>;
   WordKernel kernel{Isa::name, w, x, sweep<L, DotTiles<L, w, x, false>>};
-  if constexpr (w != Type::int16) kernel.multiply_groups = sweep<L, DotTiles<L, w, x, true>>;
+  if constexpr (w != Type::int16 && !takes_seven_bits<Isa>) kernel.multiply_groups = sweep<L, DotTiles<L, w, x, true>>;
   kernel.w_centre = w_centre_of<Isa>();
+  kernel.seven_bits = takes_seven_bits<Isa>;
   return kernel;
 }
 

@@ -37,7 +37,7 @@ struct Codec {
       const Raw high = L::from_float16(L::template get<typename L::Halves>(words + L::bytes / 2));
       return p == 0 ? L::template shuffle<unzip<0>>(low, high) : L::template shuffle<unzip<1>>(low, high);
     }
-    if constexpr (bits == 8) return scaled(L::byte_of(word, p));
+    if constexpr (bits == 8) return scaled(L::byte_at(words, p));
     if constexpr (bits == 4) return scaled(L::byte_of(word >> p % 2 * 4 & 0x0f0f0f0f, p / 2));
   }
 
@@ -62,43 +62,58 @@ struct FloatTiles {
   using Decoder = Codec<L, type, true>;
   static constexpr int per_word = Decoder::per_word;
   static constexpr int most_rows = type == Type::float32 ? most_tile_rows : most_decoding_rows;
+  static constexpr int row_vectors = Decoder::grouped ? 4 : 8;  // a scale and an offset take registers too
 
   template <int rows>
   [[gnu::flatten]] static void run(const Piece& piece, Spot& spot, Index count) {
-    using Place = TilePlace<L, rows>;
+    using Place = TilePlace<L, FloatTiles, rows>;
     constexpr int vectors = Place::vectors;
     Place place(piece, spot);
-    const Index ahead_sliver = piece.ahead_sliver;
     for (; count > 0; --count, place.spot.row += rows) {
       place.prefetch_sums();
       Raw sums[rows][vectors];
       Place::for_each([&](int r, int v) { sums[r][v] = Raw{}; });
-      const Byte* w = piece.w + place.offset(0, piece.w_sliver);
+      const Byte* w = place.w();
       const Byte* x = place.x();
       for (Index group = 0, left = piece.depth; left > 0; ++group) {
         const Index depth = Decoder::grouped ? L::least(left, piece.groups.size) : left;
         left -= depth;
         Decoder codecs[vectors];
-        Index apart[vectors];
+        if constexpr (Decoder::grouped) {
+          place.prefetch(piece.groups.scales, group);
+          place.prefetch(piece.groups.zeros, group);
 #pragma GCC unroll 4
-        for (int v = 0; v < vectors; ++v) {
-          apart[v] = place.offset(v, piece.w_sliver) - place.offset(0, piece.w_sliver);
-          if constexpr (Decoder::grouped)
+          for (int v = 0; v < vectors; ++v)
             codecs[v].enter(place.at(piece.groups.scales, group, v), place.at(piece.groups.zeros, group, v));
         }
-        const Byte* end = x + depth * sizeof(float);
-        do {
-          place.prefetch(ahead_sliver);
+        const auto line = [&]() __attribute__((always_inline)) {
 #pragma GCC unroll 8
           for (int p = 0; p < per_word; ++p, x += sizeof(float)) {
             Raw weights[vectors];
-#pragma GCC unroll 4
-            for (int v = 0; v < vectors; ++v) weights[v] = codecs[v](w + apart[v], p);
-            Place::for_each(
-                [&](int r, int v) { sums[r][v] = L::fma(weights[v], L::broadcast(x + r * x_row_bytes), sums[r][v]); });
+            Place::for_each([&](int r, int v) {
+              if (r == 0) weights[v] = codecs[v](place.at(w, v), p);
+              sums[r][v] = L::add_product(sums[r][v], weights[v], L::broadcast(x + r * x_row_bytes));
+            });
           }
           w += line_bytes;
-        } while (x < end);
+        };
+        const Byte* end = x + depth * sizeof(float);
+        // A tall tile of two vectors takes nearly all that a core can issue, and leaves no room to count each line.
+        if constexpr (rows > most_decoding_rows && vectors == 2)
+          while (x + 4 * sizeof(float) < end) place.prefetch_for_four(), line(), line(), line(), line();
+        if constexpr (vectors > 4) {
+          // The hardware follows these streams by itself. A vector at a time leaves fewer decoded values waiting.
+          for (; x < end; w += line_bytes, x += per_word * sizeof(float))
+            Place::for_each([&](int, int v) {
+#pragma GCC unroll 2
+              for (int p = 0; p < per_word; ++p)
+                sums[0][v] =
+                    L::add_product(sums[0][v], codecs[v](place.at(w, v), p), L::broadcast(x + p * sizeof(float)));
+            });
+        } else {
+          do place.prefetch(), line();
+          while (x < end);
+        }
       }
       Place::for_each([&](int r, int v) { sums[r][v] = Decoder::in_order(sums[r][v]); });
       const Raw alpha = L::all(piece.alpha);

@@ -3,10 +3,13 @@
 // For the narrow kernels, a tag may add to what vec.hpp asks of it:
 //   from_float16(halves), to_float16(floats): half a vector of 16 bits each, and a whole one of floats
 //   byte_of(words, p): byte p of each word, if one instruction can do that
+//   loads_anywhere: if a load costs little more for being unaligned
+//   add_product(sums, w, x): an fma that the compiler leaves in its place
 //   dot16(sums, w, x): adds to each int32 the two products of int16 that lie in it, modulo 2^32
 //   dot8(sums, w, x): the same for four products of an unsigned byte of w and a signed one of x
 //   dot8_short(sums, w, x): failing that, adds to each int16 the two such products that lie in it
 //   w_centre: what dot8 takes from each byte of w, if anything
+//   seven_bits: if dot8 is exact only on such weights; see WordKernel
 // All lanes of x hold the same word.
 #pragma once
 
@@ -70,10 +73,22 @@ struct Lanes : Vec<IsaTag, float, 1> {
     return as<Int>(reduce(value, [](Word a, Word b) { return a + b; }))[0];
   }
 
+  [[gnu::always_inline]] static Raw add_product(Raw sums, Raw w, Raw x) {
+    if constexpr (requires { IsaTag::add_product(sums, w, x); }) return IsaTag::add_product(sums, w, x);
+    return Base::fma(w, x, sums);
+  }
+
   [[gnu::always_inline]] static Word byte_of(Word word, int p) {
     if constexpr (requires { IsaTag::byte_of(word, p); })
       if (p == 1 || p == 2) return IsaTag::byte_of(word, p);
     return p == 3 ? word >> 24 : word >> 8 * p & 0xff;
+  }
+
+  /// The same from memory. A load that starts p bytes late leaves only a mask to apply, which any vector unit can do,
+  /// while shuffles and shifts compete with the arithmetic. It reads up to 3 bytes past the words.
+  [[gnu::always_inline]] static Word byte_at(const Byte* words, int p) {
+    if constexpr (requires { IsaTag::loads_anywhere; }) return get(words + p) & 0xff;
+    return byte_of(get(words), p);
   }
 
   /// POWER has no vectors of 8 bytes, and a plain conversion would take each element apart.

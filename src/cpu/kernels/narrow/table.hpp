@@ -25,7 +25,7 @@ constexpr NarrowKernels make_narrow_kernels() {
   using enum Type;
   NarrowKernels kernels{};
   kernels.isa = Isa::name;
-  kernels.streamed_slivers = tile_slivers<L>(1);
+  kernels.streamed_slivers = tile_slivers<L, FloatTiles<L, uint8>>(1);
   add_float_tiles<L, float32, float16, bfloat16, uint8, uint4>(kernels);
   add_widening<L, float32, float16, bfloat16, int16, int8, uint8>(kernels);
   for (const Type type : {float32, int32})
