@@ -80,6 +80,7 @@ class Call {
     const auto raw_type = public_type(type);
     const tilemul_matrix none = tilemul_strided(raw_type, nullptr, 0, 0, 1, 1);
     const double zero[2]{};
+    const OuterTrace unreported(nullptr);
     if (const tilemul_status status = tilemul_gemm(zero, &none, &none, zero, &none, local); status != TILEMUL_OK)
       return verdict.fail(status, tilemul_last_error());
     if (local == nullptr) return;

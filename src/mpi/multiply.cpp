@@ -35,19 +35,6 @@ class Arena {
   Byte* free_ = nullptr;
 };
 
-/// Counts as one call in reports, in place of the local products that it is made of.
-class OuterTrace {
- public:
-  explicit OuterTrace(const TracedCall& call) : call_(call) {}
-  OuterTrace(const OuterTrace&) = delete;
-  OuterTrace& operator=(const OuterTrace&) = delete;
-  ~OuterTrace() { tilemul_private_trace(&call_, start_); }
-
- private:
-  TracedCall call_;
-  std::int64_t start_ = tilemul_private_trace(nullptr, 0);
-};
-
 /// Part of C may have changed on any rank by now, so the CPU stands in for devices that fail. Any other failure is only
 /// noted: the others still need this rank's messages.
 void multiply_here(Verdict& verdict, const Problem& problem, tilemul_options options) {
@@ -213,7 +200,7 @@ class Execution {
       Problem part = problem.block(window(tile).rows, window(tile).columns);
       const View in_block = std::exchange(part.c, product_.c.panel(message(tile).first, part.m, part.n, element_));
       if (previous == MPI_PROC_NULL && job_.reads_c) copy(in_block, part.c, part.m, part.n, element_);
-      multiply_and_poll(part);
+      multiply_and_poll(part, {&hops_[(tile + tiles - 1) % tiles], &hops_[(tile + 1) % tiles]});
       if (next == MPI_PROC_NULL)
         copy(part.c, in_block, part.m, part.n, element_);
       else
@@ -221,22 +208,27 @@ class Execution {
     }
   }
 
-  /// While panels are on their way, goes a few runs and a strip of C at a time, so that MPI gets to move them.
-  void multiply_and_poll(const Problem& problem) {
-    constexpr Index terms_between_polls = Index{1} << 24;  // under a millisecond of one core
-    constexpr Index strip = 512;                           // wide enough to repay packing a panel again
+  /// While panels or `hops` are on their way, goes a few runs and a strip of C at a time, so that MPI gets to move
+  /// them.
+  void multiply_and_poll(const Problem& problem, std::initializer_list<Messages*> hops = {}) {
+    constexpr double poll_seconds = 5e-4;
+    constexpr Index strip = 512;  // wide enough to repay packing a panel again
     const auto next = [&](Range done, Index size, Index step) {
       const bool has_a = a_.transfer.done(), has_b = b_.transfer.done();
-      return Range{done.end, has_a && has_b ? size : std::min(size, done.end + step)};
+      const bool idle = has_a && has_b && std::ranges::all_of(hops, &Messages::done);
+      return Range{done.end, idle ? size : std::min(size, done.end + step)};
     };
     const Problem wide = problem.m > problem.n ? problem.transposed() : problem;
-    const Index depth = round_up(ceil_div(terms_between_polls, wide.m * wide.n), run_length);
     for (Range runs; runs.end < wide.k;) {
-      runs = next(runs, wide.k, depth);
+      runs = next(runs, wide.k, round_up(ceil_div(terms_between_polls_, wide.m * wide.n), run_length));
+      const double start = MPI_Wtime();
       for (Range columns; columns.end < wide.n;) {
         columns = next(columns, wide.n, strip);
         multiply_here(verdict_, wide.runs(runs).block({0, wide.m}, columns), product_.options);
       }
+      // Many cores, or a device, need larger products to reach their speed.
+      if (MPI_Wtime() - start < poll_seconds)
+        terms_between_polls_ = std::max(terms_between_polls_, 2 * wide.m * wide.n * runs.size());
     }
   }
 
@@ -248,7 +240,8 @@ class Execution {
   const Index element_ = size_of(job_.type);
   Operand a_, b_, c_;
   Byte* ring_;
-  std::vector<Messages> hops_;  // one for each tile
+  std::vector<Messages> hops_;                  // one for each tile
+  Index terms_between_polls_ = Index{1} << 24;  // under a millisecond of one core
 };
 
 }  // namespace
@@ -269,7 +262,7 @@ void multiply(const Team& team, Verdict& verdict, Product product, TracedCall ca
   verdict.agree(team);
 
   call = {call.name, call.flags, false, type, job.m, job.n, job.k, 2, 1};
-  const OuterTrace trace(call);
+  const OuterTrace trace(&call);
   if (plan) {
     Execution(team, verdict, product, job, *plan, arena).run();
   } else if (const Place place = c.layout.place_of(team.rank); place.member) {

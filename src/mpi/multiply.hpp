@@ -6,6 +6,19 @@
 
 namespace tilemul::internal::mpi {
 
+/// Keeps the local products that are made during its life out of reports. `call`, if any, counts in their place.
+class OuterTrace {
+ public:
+  explicit OuterTrace(const TracedCall* call) : call_(call) {}
+  OuterTrace(const OuterTrace&) = delete;
+  OuterTrace& operator=(const OuterTrace&) = delete;
+  ~OuterTrace() { tilemul_private_trace(call_, start_); }
+
+ private:
+  const TracedCall* call_;
+  std::int64_t start_ = tilemul_private_trace(nullptr, 0);
+};
+
 struct Product {
   Type type{};
   Scalar alpha{}, beta{};

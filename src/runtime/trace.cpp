@@ -86,7 +86,7 @@ bool is_traced() { return settings().verbose || call_table() != nullptr; }
 
 std::int64_t tilemul_private_trace(const TracedCall* call, std::int64_t start) {
   if (!tracing()) return 0;
-  inside_outer_call = call == nullptr;
+  inside_outer_call = start == 0;
   if (call != nullptr) Trace::record(*call, start);
   return Trace::now();
 }

@@ -24,8 +24,8 @@ struct TracedCall {
   Index batch;
 };
 
-/// For libtilemul_mpi alone. Without a call, stops recording this thread's, and returns the time. With one, records it
-/// as lasting since `start`, and resumes.
+/// For libtilemul_mpi alone. With a `start` of 0, stops recording this thread's calls, and returns the time. With that
+/// time, resumes, and records `call`, if there is one, as lasting since then.
 extern "C" [[gnu::visibility("default")]] std::int64_t tilemul_private_trace(const TracedCall* call,
                                                                              std::int64_t start);
 

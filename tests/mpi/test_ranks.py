@@ -1,4 +1,4 @@
-"""Starts mpi_test.cpp, and checks what the library shows to programs."""
+"""Starts the tests in C++, and checks what the library shows to programs."""
 
 import re
 from pathlib import Path
@@ -30,6 +30,12 @@ def test_an_unknown_device_on_one_rank_stops_the_api_but_not_pdgemm(mpirun, buil
     done = mpirun(1, *program, ":", "-n", 1, "env", "TILEMUL_DEVICE=abacus", *program)
     assert done.stdout.count("PASSED  ] 2") == 2
     assert len(re.findall(r"no device 'abacus'.*; multiplying on the CPU", done.stderr)) == 1
+
+
+def test_a_native_product_is_traced_as_one_call(mpirun, build):
+    program = [build / "tests" / "mpi" / "mpi_tests", "--gtest_filter=Traced.*"]
+    done = mpirun(1, *program, ":", "-n", 1, "env", "TILEMUL_VERBOSE=1", *program)
+    assert re.findall(r"\w*gemm\b", done.stderr) == ["mpi_gemm", "tilemul_gemm"]
 
 
 def test_exports_only_its_own_names_and_brings_no_cxx_library(build, shell):
