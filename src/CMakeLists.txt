@@ -36,7 +36,8 @@ set(device_sources api/buffers.cpp api/devices.cpp device/buffer.cpp device/devi
 target_sources(tilemul_objects PRIVATE ${device_sources})
 set_source_files_properties(${device_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 target_sources(tilemul_objects PRIVATE api/arrays.cpp api/layers.cpp api/weights.cpp cpu/narrow_select.cpp
-  cpu/self_check.cpp ops/inputs.cpp ops/layer.cpp ops/method.cpp ops/output.cpp ops/patches.cpp ops/values.cpp ops/weights.cpp)
+  cpu/self_check.cpp ops/inputs.cpp ops/layer.cpp ops/method.cpp ops/output.cpp ops/patches.cpp ops/row_by_row.cpp
+  ops/values.cpp ops/weights.cpp)
 set_source_files_properties(cpu/self_check.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 # GCC's scheduler moves all of a step's loads to its start, and then spills the sums to make room.
 set(source_order $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns> $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns2>)

@@ -101,6 +101,17 @@ struct Offsets {
   std::int32_t x_sum, x_zero, w_centre;
 };
 
+/// One row of X, and `depth` rows of W that each hold a 32-bit value for every output.
+struct Terms {
+  const Byte *x, *w;
+  Index w_row, depth;
+  Byte* sums;
+  Index outputs;                // whole pieces
+  std::int32_t x_zero, w_zero;  // of integers
+  const Byte* ahead;            // as much of the user's W again, for prefetching
+  Index ahead_row, ahead_bits;
+};
+
 inline constexpr int most_decoding_rows = 4;
 
 /// One instruction set's vector code. A *value* is a float32 or an int32, whichever holds the type.
@@ -113,6 +124,9 @@ struct NarrowKernels {
   PieceFunction multiply[all_type_count];
   /// Adds to the sums of one float32 sliver, where X has a line for each value of k, and each output its own lane.
   PieceFunction multiply_lanes;
+  /// Continue each sum with its terms, in order.
+  void (*add_float_terms)(const Terms& terms);
+  void (*add_integer_terms)(const Terms& terms);
   /// Writes a piece's W as float32 slivers, `run_length` lines apart.
   void (*decode[all_type_count])(const Piece& piece, Byte* to);
 
@@ -122,6 +136,8 @@ struct NarrowKernels {
 
   /// Adds `offset` to `depth` lines of integers, packs them into lines of words, and adds them to a line of totals.
   void (*encode_lines)(int bits, const Byte* values, Index depth, std::int32_t offset, Byte* to, Byte* totals);
+  /// The same in place, for `count` lines that hold words already. `offset` is 0, or half of their range.
+  void (*adopt_lines)(int bits, Byte* lines, Index count, std::int32_t offset, Byte* totals);
   /// Adds `offset` to `count` integers, and stores them as whole lines of a row of X, `bits` wide and, if `reordered`,
   /// for weights of half that. Returns their sum.
   std::int32_t (*encode_row)(int bits, bool reordered, const Byte* values, Index count, std::int32_t offset, Byte* to);

@@ -170,7 +170,10 @@ bool matches_portable(const NarrowKernels& kernels) {
     piece.sums = out;
     set.multiply_lanes(piece);
   });
+  for (const auto add : {&NarrowKernels::add_float_terms, &NarrowKernels::add_integer_terms})
+    compare([&](Set set, Byte* out) { (set.*add)({in, in, x_row_bytes, 5, out, count, 3, -7, in, 0, 0}); });
   for (const int bits : {4, 8, 16}) {
+    compare([&](Set set, Byte* out) { set.adopt_lines(bits, out + line_bytes, 3, 1 << (bits - 1), out); });
     compare([&](Set set, Byte* out) { set.encode_lines(bits, in, least_group, 3, out + line_bytes, out); });
     for (const bool reordered : {false, bits > 4})
       compare([&](Set set, Byte* out) {

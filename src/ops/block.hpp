@@ -2,10 +2,14 @@
 // writing Y.
 #pragma once
 
+#include "core/problem.hpp"
 #include "ops/method.hpp"
 #include "ops/values.hpp"
 
 namespace tilemul::internal {
+
+inline constexpr Index piece_outputs = piece_slivers * sliver_outputs;
+inline constexpr Index run_bytes = run_length * line_bytes;  // of a sliver in the workspace
 
 /// Of a whole row of X.
 struct RowTotal {
@@ -21,6 +25,7 @@ struct Workspace {
   Byte* w;       // one piece, as the kernel reads it
   Byte* totals;  // of an unpacked W: see Offsets
   Values sums;
+  Values more_sums;  // as many again, if W passes row by row
 };
 
 /// Where a piece of W starts.
@@ -48,5 +53,8 @@ struct LayerBlock {
 
   Byte* totals_of(Range some) const { return work.totals + (some.begin - outputs.begin) * value_bytes; }
 };
+
+/// The whole block, for a Method that says so.
+void multiply_row_by_row(const LayerBlock& block);
 
 }  // namespace tilemul::internal

@@ -67,25 +67,37 @@ void LayerBlock::pack_x(Range depth, Index stage) const {
 
 void LayerBlock::pack_w(Range some, Range depth, Corner next) const {
   Matrix w = layer.w.line(item, 0, 0).from(some.begin, depth.begin);
-  if (method.kernel != nullptr && !method.integer()) w.type = Type::int16;
-  if (method.kernel != nullptr && depth.begin == 0)
+  const int bits = traits(method.w).bits;
+  if (bits == 16 && !method.integer()) w.type = Type::int16;
+  if (bits < 32 && depth.begin == 0)
     fill({totals_of(some), 0}, 1, round_up(some.size(), sliver_outputs),
          static_cast<std::int32_t>(0 - static_cast<std::uint64_t>(layer.depth) * (w.zero_point + method.w_offset)));
-  for (const Range chunk : split(depth.size(), chunk_depth))
+  const auto part_at = [&](Range sliver, Range chunk) {
+    const Matrix part = w.from(sliver.begin, chunk.begin);
+    prefetch(part.from(next.output - some.begin, next.p - depth.begin), sliver.size(), chunk.size());
+    return part;
+  };
+  const auto lines_at = [&](Range sliver, Range chunk) {
+    return work.w + sliver.begin / sliver_outputs * run_bytes + chunk.begin * bits / 32 * line_bytes;
+  };
+  const auto totals_at = [&](Range sliver) { return totals_of(some) + sliver.begin * value_bytes; };
+
+  // Where the user's rows consist of the slivers' words already, these need only be transposed.
+  const Range worded{
+      0, bits < 32 && traits(w.type).bits == bits && has_words(w) ? round_down(depth.size(), chunk_depth) : 0};
+  for (const Range sliver : split(worded.empty() ? 0 : some.size(), sliver_outputs)) {
+    const Index lines = worded.size() * bits / 32;
+    load_words(part_at(sliver, worded), sliver.size(), lines, lines_at(sliver, worded));
+    if (method.integer())
+      narrow_kernels().adopt_lines(bits, lines_at(sliver, worded), lines, method.w_offset, totals_at(sliver));
+  }
+  for (const Range chunk : split(Range{worded.end, depth.size()}, chunk_depth))
     for (const Range sliver : split(some.size(), sliver_outputs)) {
-      const Matrix part = w.from(sliver.begin, chunk.begin);
-      prefetch(part.from(next.output - some.begin, next.p - depth.begin), sliver.size(), chunk.size());
-      Byte* lines = work.w + sliver.begin / sliver_outputs * run_length * line_bytes;
-      if (method.kernel == nullptr) {
-        load_chunk(part, sliver.size(), chunk.size(), 0, lines + chunk.begin * line_bytes);
-        continue;
-      }
       alignas(line_bytes) Byte values[chunk_depth * line_bytes];
-      const int bits = traits(method.kernel->w).bits;
-      load_chunk(part, sliver.size(), chunk.size(), -method.w_offset, values);
-      narrow_kernels().encode_lines(bits, values, chunk_depth, method.w_offset,
-                                    lines + chunk.begin * bits / 32 * line_bytes,
-                                    totals_of(some) + sliver.begin * value_bytes);
+      Byte* lines = lines_at(sliver, chunk);
+      load_chunk(part_at(sliver, chunk), sliver.size(), chunk.size(), -method.w_offset, bits == 32 ? lines : values);
+      if (bits < 32)
+        narrow_kernels().encode_lines(bits, values, chunk_depth, method.w_offset, lines, totals_at(sliver));
     }
 }
 

@@ -15,8 +15,6 @@
 namespace tilemul::internal {
 namespace {
 
-constexpr Index run_bytes = run_length * line_bytes;  // of a sliver in the workspace
-
 /// Whether the workspace keeps sums for a later block of X. If not, all pieces use the same few.
 bool sums_wait(const Layer& layer, const Method& method, const Blocks& blocks) {
   return method.stage_depth > 0 && blocks.stages * method.stage_depth < layer.depth;
@@ -30,7 +28,9 @@ Index lay_out(const Layer& layer, const Method& method, const Blocks& blocks, By
     return memory == nullptr ? nullptr : memory + used - round_up(bytes, line_bytes);
   };
   const Index rows = work.stage_rows = round_up(blocks.rows, method.row_unit());
-  const Index width = sums_wait(layer, method, blocks) ? blocks.outputs : blocks.slivers * sliver_outputs;
+  const Index width = method.row_by_row                  ? round_up(blocks.outputs, piece_outputs)
+                      : sums_wait(layer, method, blocks) ? blocks.outputs
+                                                         : blocks.slivers * sliver_outputs;
   work.w = take(blocks.slivers * run_bytes);
   work.x = take(blocks.stages * rows * x_row_bytes);
   work.groups = reinterpret_cast<RowGroup*>(
@@ -39,6 +39,7 @@ Index lay_out(const Layer& layer, const Method& method, const Blocks& blocks, By
   work.totals = take(blocks.outputs * value_bytes);
   work.sums.row = (width / sliver_outputs | 1) * line_bytes;
   work.sums.data = take(rows * work.sums.row);
+  work.more_sums = {take(method.row_by_row ? rows * work.sums.row : 0), work.sums.row};
   return used;
 }
 
@@ -58,11 +59,10 @@ void multiply_piece(const LayerBlock& block, Range some, Range depth, Corner nex
   const auto& [layer, method, work, item, rows, outputs] = block;
   if (method.depthwise) return multiply_depthwise(block, depth, piece);
   const NarrowKernels& kernels = narrow_kernels();
-  Type type = Type::float32;
+  Type type = method.w;
   piece.slivers = ceil_div(some.size(), sliver_outputs);
   piece.depth = method.kernel != nullptr ? round_up(depth.size(), method.kernel->depth_unit) : depth.size();
   if (const Weights* packed = layer.packed) {
-    type = stored_type(packed->type);
     packed->locate(item, next.output, next.p, piece);
     piece.ahead = piece.w;
     piece.ahead_sliver = piece.w_sliver;
@@ -75,7 +75,7 @@ void multiply_piece(const LayerBlock& block, Range some, Range depth, Corner nex
     block.pack_w(some, depth, next);
     piece.ahead = work.w;
   }
-  const bool decodes = method.kernel == nullptr && type != Type::float32 &&
+  const bool decodes = method.kernel == nullptr && type != Type::float32 && layer.packed != nullptr &&
                        (rows.size() > most_decoding_rows || !layer.packed->exact_offsets);
   if (decodes) kernels.decode[static_cast<int>(std::exchange(type, Type::float32))](piece, work.w);
   if (decodes || layer.packed == nullptr) {
@@ -93,6 +93,7 @@ void multiply_block(const LayerBlock& block, const Blocks& blocks) {
     for (const Range some : split(outputs, width)) block.start(some, work.sums), block.finish(some, work.sums);
     return;
   }
+  if (method.row_by_row) return multiply_row_by_row(block);
   Piece piece{};
   piece.rows = rows.size();
   piece.alpha = static_cast<float>(layer.alpha);

@@ -31,21 +31,31 @@ Method method_of(const Layer& layer) {
   const Type x = layer.x.pixels.type;
   method.depthwise = layer.packed != nullptr && layer.packed->depthwise;
   const bool seven_bits = layer.packed != nullptr && layer.packed->seven_bits;
-  if (is_integer(x)) {
+  const bool few_rows = layer.packed == nullptr && layer.rows <= most_decoding_rows;
+  // Row by row, each row of X costs a pass over whole pieces, so a narrow W is still worth packing.
+  const bool by_outputs =
+      few_rows && layer.w.pixels.row_stride == 1 && layer.outputs >= layer.rows * piece_slivers * sliver_outputs;
+  if (is_integer(x) && !by_outputs) {
     const Type stored = x == Type::int16 ? x : stored_type(w);
     method.kernel = word_kernel(stored, x, layer.rows, false, seven_bits);
     method.w_offset = offset_into(w, stored);
     method.x_offset = offset_into(x, method.kernel->x);
-  } else if (is_integer(w) && layer.arithmetic == Arithmetic::int8_activations) {
+  } else if (!is_integer(x) && is_integer(w) && layer.arithmetic == Arithmetic::int8_activations) {
     method.quantises = true;
     method.grouped = layer.packed->groups() > 1;
     method.kernel = word_kernel(stored_type(w), Type::int8, layer.rows, method.grouped, seven_bits);
-  } else if (w == x && is_narrow(w) && layer.arithmetic != Arithmetic::portable && !method.depthwise) {
+  } else if (w == x && !is_integer(w) && is_narrow(w) && layer.arithmetic != Arithmetic::portable &&
+             !method.depthwise) {
     method.kernel = word_kernel(w, x, layer.rows, false);
   }
+  method.row_by_row = by_outputs && method.kernel == nullptr;
+  // A few rows decode 16-bit floats as they load. Padding an odd depth could change the sign of a zero.
+  const bool stays_narrow =
+      layer.packed != nullptr || (few_rows && layer.w.pixels.column_stride == 1 && layer.depth % 2 == 0);
+  method.w = method.kernel != nullptr ? method.kernel->w : stays_narrow ? stored_type(w) : Type::float32;
   method.stage_depth = method.kernel != nullptr ? stage_bytes * 8 / traits(method.kernel->x).bits : run_length;
   // Sums of several runs are better off in the workspace, whose rows do not crowd the same cache sets.
-  method.in_place = method.kernel == nullptr && layer.depth <= run_length && can_hold_sums(layer);
+  method.in_place = method.kernel == nullptr && !method.row_by_row && layer.depth <= run_length && can_hold_sums(layer);
   return method;
 }
 
@@ -63,8 +73,9 @@ Cutting cut(const Layer& layer, const Method& method, const Caches& caches, int 
   cutting.threads = static_cast<int>(std::clamp<double>(cycles / worth_a_thread, 1, threads));
   if (cutting.threads > 1) {
     // Parts of the outputs each pack X again, and parts of the rows each read W again, which costs less.
+    const double most_each = method.row_by_row ? 1 : 4;  // short rows of W would stream badly
     const Index wanted =
-        cutting.threads * static_cast<Index>(std::clamp(cycles / worth_a_task / cutting.threads, 1.0, 4.0));
+        cutting.threads * static_cast<Index>(std::clamp(cycles / worth_a_task / cutting.threads, 1.0, most_each));
     const auto tasks = [&] { return layer.items * cutting.row_parts * cutting.output_parts; };
     while (tasks() < wanted || (tasks() % cutting.threads != 0 && tasks() < 2 * wanted)) {
       const Index rows = layer.rows / (cutting.row_parts + 1);

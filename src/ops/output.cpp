@@ -9,8 +9,6 @@
 namespace tilemul::internal {
 namespace {
 
-constexpr Index piece_outputs = piece_slivers * sliver_outputs;
-
 void load_scaled_c(const LayerBlock& block, const Stretch& stretch, Range some, Values to) {
   const Layer& layer = block.layer;
   load(stretch.in(layer.c, block.item, some.begin), stretch.pixels.size(), some.size(), to);

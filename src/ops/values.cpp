@@ -29,12 +29,18 @@ void copy_strided(const Byte* from, Index from_step, Byte* to, Index to_step, In
 
 void load_nibbles(const Matrix& from, Index rows, Index columns, Values to) {
   const int sign = -traits(from.type).lowest;
+  const auto value = [=](Byte pair, Index half) { return ((static_cast<int>(pair) >> half * 4 & 15) ^ sign) - sign; };
   for (Index i = 0; i < rows; ++i) {
-    Index element = from.from(i, 0).origin;
-    for (Index j = 0; j < columns; ++j, element += from.column_stride) {
-      const std::int32_t value = ((static_cast<int>(from.data[element >> 1]) >> (element & 1) * 4 & 15) ^ sign) - sign;
-      std::memcpy(to.at(i, j), &value, value_bytes);
+    const Index first = from.from(i, 0).origin;
+    auto* values = reinterpret_cast<std::int32_t*>(to.at(i));
+    // Whole bytes are a loop that the compiler turns into vectors.
+    const Index bytes = from.column_stride == 1 && first % 2 == 0 ? columns / 2 : 0;
+    for (Index j = 0; j < bytes; ++j) {
+      const Byte pair = from.data[first / 2 + j];
+      values[2 * j] = value(pair, 0), values[2 * j + 1] = value(pair, 1);
     }
+    for (Index j = 2 * bytes, element = first + j; j < columns; ++j, element += from.column_stride)
+      values[j] = value(from.data[element >> 1], element & 1);
   }
 }
 
@@ -95,6 +101,17 @@ void fill(Values to, Index rows, Index columns, std::int32_t bits) {
 void load_chunk(const Matrix& w, Index outputs, Index depth, std::int32_t padding, Byte* lines) {
   if (outputs < sliver_outputs || depth < chunk_depth) fill({lines, 0}, 1, chunk_depth * sliver_outputs, padding);
   load(w.transposed(), depth, outputs, {lines, line_bytes});
+}
+
+bool has_words(const Matrix& w) {
+  return w.column_stride == 1 && (traits(w.type).bits >= 8 || (w.origin % 2 == 0 && w.row_stride % 2 == 0));
+}
+
+void load_words(const Matrix& w, Index outputs, Index count, Byte* lines) {
+  const Index bits = traits(w.type).bits;
+  if (outputs < sliver_outputs) fill({lines, 0}, 1, count * sliver_outputs);
+  copy_values({w.data + w.origin * bits / 8, w.row_stride * bits / 8, value_bytes}, {lines, value_bytes, line_bytes},
+              outputs, count);
 }
 
 }  // namespace tilemul::internal

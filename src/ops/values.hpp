@@ -35,4 +35,9 @@ inline constexpr Index chunk_depth = 64;
 /// Up to a sliver of outputs x up to `chunk_depth` of W as `chunk_depth` lines. What W lacks becomes `padding`.
 void load_chunk(const Matrix& w, Index outputs, Index depth, std::int32_t padding, Byte* lines);
 
+/// Whether each row is contiguous, and starts with a byte.
+bool has_words(const Matrix& w);
+/// The first `count` 32-bit words of up to a sliver of such rows, as lines. What W lacks becomes 0.
+void load_words(const Matrix& w, Index outputs, Index count, Byte* lines);
+
 }  // namespace tilemul::internal

@@ -96,6 +96,20 @@ TEST(IntegerProducts, HandleEveryEdgeOfATile) {
       }
 }
 
+// Such a B is read where it lies, or has its words transposed, and the other random sizes are seldom so wide.
+TEST(NarrowProducts, OfAFewRowsByAWideMatrixHaveTheBitsOfTheReference) {
+  Random random = seeded(611);
+  for (int round = 0; round < rounds(40); ++round) {
+    const Sizes sizes = {random.between(1, 4), random.between(500, 1100), random.pick<Index>({9, 66, 258})};
+    const Values values = random.pick({Values::ordinary, Values::special, Values::underflow});
+    const int32_t a = random.pick(integer_types), b = random.pick(integer_types),
+                  w = random.pick({TILEMUL_FLOAT16, TILEMUL_BFLOAT16});
+    const Trial trial = random.one_in(2) ? integer_trial(random, a, b, sizes, values)
+                                         : float_trial(random, w, w, TILEMUL_FLOAT32, sizes, values);
+    ASSERT_TRUE(passes(trial.check(random.pick({1, 2}))));
+  }
+}
+
 TEST(PortableProducts, OfEveryMixOfFloatsHaveTheBitsOfTheReference) {
   Random random = seeded(602);
   for (const tilemul_type a : float_types)

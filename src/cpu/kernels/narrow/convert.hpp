@@ -41,6 +41,10 @@ struct Convert {
     (bits == 16 ? lines_of<16> : bits == 8 ? lines_of<8> : lines_of<4>)(values, depth, offset, to, totals);
   }
 
+  static void adopt_lines(int bits, Byte* lines, Index count, std::int32_t offset, Byte* totals) {
+    (bits == 16 ? adopt<16> : bits == 8 ? adopt<8> : adopt<4>)(lines, count, offset, totals);
+  }
+
   static std::int32_t encode_row(int bits, bool reordered, const Byte* values, Index count, std::int32_t offset,
                                  Byte* to) {
     if (reordered) return (bits == 16 ? row_of<16, true> : row_of<8, true>)(values, count, offset, to);
@@ -121,6 +125,23 @@ struct Convert {
           packed |= (value & ((1 << bits) - 1)) << p * bits;
         }
         L::put(to + word * line_bytes, packed);
+      }
+      L::put(totals, total);
+    }
+  }
+
+  /// An offset is half of the range, so adding it flips a value's top bit.
+  template <int bits>
+  static void adopt(Byte* lines, Index count, std::uint32_t offset, Byte* totals) {
+    const Word flips = L::words(offset * (~0U / ((1U << bits) - 1)));
+    for (int v = 0; v < L::per_line; ++v, lines += L::bytes, totals += L::bytes) {
+      Word total = L::get(totals);
+      for (Byte* at = lines; at < lines + count * line_bytes; at += line_bytes) {
+        Word word = L::get(at) ^ flips;
+        L::put(at, word);
+        if constexpr (bits <= 4) word = (word & 0x0f0f0f0f) + (word >> 4 & 0x0f0f0f0f);
+        if constexpr (bits <= 8) word = (word & 0x00ff00ff) + (word >> 8 & 0x00ff00ff);
+        total += L::template as<Word>((L::template as<Int>(word << 16) >> 16) + (L::template as<Int>(word) >> 16));
       }
       L::put(totals, total);
     }

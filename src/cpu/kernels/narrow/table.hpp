@@ -5,6 +5,7 @@
 #include "cpu/kernels/narrow/dot_tile.hpp"
 #include "cpu/kernels/narrow/epilogue.hpp"
 #include "cpu/kernels/narrow/float_tile.hpp"
+#include "cpu/kernels/narrow/terms.hpp"
 
 namespace tilemul::internal {
 
@@ -33,6 +34,9 @@ constexpr NarrowKernels make_narrow_kernels() {
   kernels.round[static_cast<int>(float16)] = Convert<L>::template round<float16>;
   kernels.round[static_cast<int>(bfloat16)] = Convert<L>::template round<bfloat16>;
   kernels.multiply_lanes = multiply_lanes<L>;
+  kernels.add_float_terms = add_terms<L, false>;
+  kernels.add_integer_terms = add_terms<L, true>;
+  kernels.adopt_lines = Convert<L>::adopt_lines;
   kernels.encode_lines = Convert<L>::encode_lines;
   kernels.encode_row = Convert<L>::encode_row;
   kernels.largest = Convert<L>::largest;
