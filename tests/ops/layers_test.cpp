@@ -133,7 +133,7 @@ TEST(Linear, OfIntegersIsExactAtTheEndsOfSevenBitsAndWithOneWordBeyond) {
       const tilemul_type type = random.pick({TILEMUL_INT8, TILEMUL_UINT8});
       const Array x = Array::input(random, type, {rows, inputs, 1, 1}, source_of(random, type, Values::special));
       const Array y = Array::output(random, TILEMUL_INT32, {rows, outputs, 1, 1});
-      const Weights packed = Weights::pack(Array(TILEMUL_INT8, w));
+      const Packed packed = Packed::pack(Array(TILEMUL_INT8, w));
       ASSERT_TRUE(passes(y.difference(integer_product(x.read(), w), [&] { linear(x, packed, y, options_of(2)); })))
           << rows << " rows, and weights of " << stray;
     }
