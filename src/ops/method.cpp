@@ -80,6 +80,8 @@ Cutting cut(const Layer& layer, const Method& method, const Caches& caches, int 
     while (tasks() < wanted || (tasks() % cutting.threads != 0 && tasks() < 2 * wanted)) {
       const Index rows = layer.rows / (cutting.row_parts + 1);
       const Index width = outputs / (cutting.output_parts + 1);
+      // Spare tasks even out the threads, but small ones would spend more than that saves on the repeats.
+      if (tasks() % cutting.threads == 0 && rows < 128 && width < 256) break;
       if (rows >= 12 && (4 * rows > width || width < output_unit)) {
         ++cutting.row_parts;
       } else if (width >= output_unit) {
