@@ -76,9 +76,8 @@ class Slicer {
 
   TILEMUL_INLINE Slicer(const Lines& operand, int item, Index first_line, Index first_p)
       : operand_(operand),
-        next_(operand.data + item * operand.batch_stride + first_line / 2 * operand.pair_stride +
-              first_p * operand.depth_stride),
-        present_(within(operand.count - first_line, lines)) {}
+        next_(operand.data + item * operand.batch_stride + offset(first_line + own_line(), first_p + own_p())),
+        present_(within(operand.count - first_line, lines) - own_line()) {}
 
   /// Fetches `count` numbers of each line, and fills up with `padding`. Lines past the edge are left as they are.
   TILEMUL_INLINE void fetch(Slice& to, int count, Real padding) {
@@ -86,57 +85,65 @@ class Slicer {
       fetch_last(to, count, padding);
     else if (operand_.vectors)
       fetch_vectors(to);
+    else if (lines > lines_apart && present_ > lines - lines_apart)
+      fetch_elements(to, lines);  // without a test between the copies
     else
-      fetch_elements(to);
+      fetch_elements(to, present_);
     next_ += depth * operand_.depth_stride;
   }
 
  private:
-  TILEMUL_INLINE const Byte* address(int line, int p) const {
-    return next_ + (line >> 1) * operand_.pair_stride + (line & 1) * operand_.step + p * operand_.depth_stride;
+  /// With vectors, neighbouring lanes go across the lines. Else they go along k, for one sector of 32 bytes if that is
+  /// contiguous. A thread's first copy is of its own line and p, and the others are at fixed distances from that.
+  static constexpr int width = 16 / sizeof(Real), vectors_across = lines / width;
+  static constexpr int sector = 32 / sizeof(Real), lines_apart = threads / sector;
+  TILEMUL_INLINE int own_line() const {
+    return operand_.vectors ? threadIdx.x % vectors_across * width : threadIdx.x / sector;
+  }
+  TILEMUL_INLINE int own_p() const { return operand_.vectors ? threadIdx.x / vectors_across : threadIdx.x % sector; }
+
+  TILEMUL_INLINE Index offset(Index line, Index p) const {
+    return (line >> 1) * operand_.pair_stride + (line & 1) * operand_.step + p * operand_.depth_stride;
   }
 
   TILEMUL_INLINE void fetch_vectors(Slice& to) const {
-    constexpr int width = 16 / sizeof(Real), across = lines / width, down = threads / across;
+    constexpr int down = threads / vectors_across;
     static_assert(depth % down == 0);
-    const int line = threadIdx.x % across * width, first = threadIdx.x / across;
-    if (line >= present_) return;
-    const int bytes = within(present_ - line, width) * sizeof(Real);
-    const Byte* from = next_ + line * sizeof(Real) + first * operand_.depth_stride;
+    if (present_ <= 0) return;
+    const int bytes = within(present_, width) * sizeof(Real);
+    const Byte* from = next_;
 #pragma unroll
     for (int p = 0; p < depth; p += down, from += down * operand_.depth_stride)
-      ptx::copy_vector(&to[first + p][line], from, bytes);
+      ptx::copy_vector(&to[own_p() + p][own_line()], from, bytes);
   }
 
-  /// Neighbouring lanes go along k, for one sector of 32 bytes if that is contiguous.
-  TILEMUL_INLINE void fetch_elements(Slice& to) const {
-    constexpr int down = 32 / sizeof(Real), across = threads / down;
-    const int first_line = threadIdx.x / down, first = threadIdx.x % down;
-    const Byte* start = address(first_line, first);
+  TILEMUL_INLINE void fetch_elements(Slice& to, int present) const {
+    const Byte* start = next_;
 #pragma unroll
-    for (int line = 0; line < lines; line += across, start += across / 2 * operand_.pair_stride) {
-      if (first_line + line >= present_) return;
+    for (int line = 0; line < lines; line += lines_apart, start += lines_apart / 2 * operand_.pair_stride) {
+      if (line >= present) return;
       const Byte* from = start;
 #pragma unroll
-      for (int p = 0; p < depth; p += down, from += down * operand_.depth_stride)
-        ptx::copy_element<sizeof(Real)>(&to[first + p][first_line + line], from);
+      for (int p = 0; p < depth; p += sector, from += sector * operand_.depth_stride)
+        ptx::copy_element<sizeof(Real)>(&to[own_p() + p][own_line() + line], from);
     }
   }
 
   TILEMUL_INLINE void fetch_last(Slice& to, int count, Real padding) const {
+    const Byte* corner = next_ - offset(own_line(), own_p());
 #pragma unroll 1
     for (unsigned i = threadIdx.x; i < lines * depth; i += threads) {
       const int line = i % lines, p = i / lines;
       if (p >= count)
         to[p][line] = padding;
-      else if (line < present_)
-        ptx::copy_element<sizeof(Real)>(&to[p][line], address(line, p));
+      else if (line < own_line() + present_)
+        ptx::copy_element<sizeof(Real)>(&to[p][line], corner + offset(line, p));
     }
   }
 
   const Lines& operand_;
-  const Byte* next_;
-  int present_;
+  const Byte* next_;  // the thread's first number in the next slice
+  int present_;       // lines from its own to the edge
 };
 
 template <class Warp, int warps_down, int warps_across, int depth>
@@ -189,16 +196,20 @@ struct Exact {
     }
   }
 
-  /// Visits the quads of the block's tile of c, with the threads of a warp side by side.
+  using Square = Quads<Real, 4>;
+
+  /// Visits the block's tile of c in squares of 4 x 4, with the threads of a warp side by side.
   template <class Visit>
-  static TILEMUL_INLINE void for_each_quad(const ExactProduct& product, Shared& shared, Visit visit) {
+  static TILEMUL_INLINE void for_each_square(const ExactProduct& product, Shared& shared, Visit visit) {
     const bool complex = product.output.complex;
     Tile tile = locate<rows, columns>(product.grid, blockIdx.x);
     tile.row >>= complex;
 #pragma unroll 1
-    for (unsigned i = threadIdx.x * 4; i < unsigned{rows * columns} >> complex; i += threads * 4) {
-      const Place place(product.output, tile, i / columns, i % columns);
-      if (place.count > 0) visit(place, *reinterpret_cast<Quad<Real>*>(&shared.c[i / columns][i % columns]));
+    for (unsigned i = threadIdx.x * 4; i < unsigned{rows / 4 * columns} >> complex; i += threads * 4) {
+      const int row = i / columns * 4, column = i % columns;
+      const Place<4> place(product.output, tile, row, column);
+      if (!place.empty())
+        visit(place, [&](int down) { return reinterpret_cast<Quad<Real>*>(&shared.c[row + down][column]); });
     }
   }
 
@@ -210,8 +221,10 @@ struct Exact {
 
     // Adding -0 changes no number, not even a zero. So a bare sum is folded into -0, and k is padded with -0 * +0.
     constexpr Real nothing = -Real{0};
-    for_each_quad(product, shared, [&](const Place& place, Quad<Real>& c) {
-      c = split ? Quad<Real>{{nothing, nothing, nothing, nothing}} : start<Real>(product.output, place);
+    for_each_square(product, shared, [&](const Place<4>& place, auto row) {
+      const Square c = split ? each(Square{}, [&](Real) { return nothing; }) : start<Real>(product.output, place);
+#pragma unroll
+      for (int i = 0; i < 4; ++i) *row(i) = c.at[i];
     });
 
     const Tile tile = locate<rows, columns>(product.grid, blockIdx.x);
@@ -248,7 +261,9 @@ struct Exact {
     }
 
     ptx::sync_block();
-    for_each_quad(product, shared, [&](const Place& place, Quad<Real>& c) { finish(product.output, place, c); });
+    for_each_square(product, shared, [&](const Place<4>& place, auto row) {
+      finish(product.output, place, Square{{*row(0), *row(1), *row(2), *row(3)}});
+    });
   }
 };
 
@@ -263,13 +278,13 @@ struct Fold {
     const Index across = (output.columns + 3) / 4, index = Index{blockIdx.x} * threads + threadIdx.x;
     const Index row = index / across;
     if (row >= folding.items * output.rows) return;
-    const Place place(output, {row % output.rows, index % across * 4, static_cast<int>(row / output.rows)}, 0, 0);
+    const Place<1> place(output, {row % output.rows, index % across * 4, static_cast<int>(row / output.rows)}, 0, 0);
 
-    Quad<Real> c = start<Real>(output, place);
-    const Byte* sums = place.in<Byte>(folding.sums, 0);
+    Quads<Real, 1> c = start<Real>(output, place);
+    const Byte* sums = place.in<Byte>(folding.sums, 0, 0);
 #pragma unroll 8
     for (int run = 0; run < folding.runs; ++run, sums += folding.items * folding.sums.batch_stride)
-      fold(output.alpha, Quad<Real>(*reinterpret_cast<const Quad<Real>*>(sums)), c);
+      fold(output.alpha, Quad<Real>(*reinterpret_cast<const Quad<Real>*>(sums)), c.at[0]);
     finish(output, place, c);
   }
 };

@@ -17,17 +17,30 @@ struct Corner {
       : byte(operand.flipped ? line * 2 : step * box_width), row(operand.flipped ? step * box_rows : line) {}
 };
 
-/// Calls `visit` with the format as a constant.
+/// What a loop of tensor-core instructions must know at compile time.
+template <Format format_, bool flip_a_ = false, bool flip_b_ = false>
+struct Variant {
+  static constexpr Format format = format_;
+  static constexpr bool flip_a = flip_a_, flip_b = flip_b_;
+};
+
+template <Format format, class Visit>
+TILEMUL_INLINE void with_flips(const TensorProduct& product, Visit visit) {
+  if (product.a.flipped)
+    return product.b.flipped ? visit(Variant<format, true, true>{}) : visit(Variant<format, true>{});
+  return product.b.flipped ? visit(Variant<format, false, true>{}) : visit(Variant<format>{});
+}
+
 template <class Visit>
-TILEMUL_INLINE void with_format(Format format, Visit visit) {
-  switch (format) {
-    case Format::bf16: return visit(std::integral_constant<Format, Format::bf16>{});
-    case Format::f16: return visit(std::integral_constant<Format, Format::f16>{});
-    case Format::tf32: return visit(std::integral_constant<Format, Format::tf32>{});
-    case Format::s8s8: return visit(std::integral_constant<Format, Format::s8s8>{});
-    case Format::s8u8: return visit(std::integral_constant<Format, Format::s8u8>{});
-    case Format::u8s8: return visit(std::integral_constant<Format, Format::u8s8>{});
-    default: return visit(std::integral_constant<Format, Format::u8u8>{});
+TILEMUL_INLINE void with_variant(const TensorProduct& product, Visit visit) {
+  switch (product.format) {
+    case Format::bf16: return with_flips<Format::bf16>(product, visit);
+    case Format::f16: return with_flips<Format::f16>(product, visit);
+    case Format::tf32: return visit(Variant<Format::tf32>{});
+    case Format::s8s8: return visit(Variant<Format::s8s8>{});
+    case Format::s8u8: return visit(Variant<Format::s8u8>{});
+    case Format::u8s8: return visit(Variant<Format::u8s8>{});
+    default: return visit(Variant<Format::u8u8>{});
   }
 }
 
@@ -35,9 +48,10 @@ TILEMUL_INLINE void with_format(Format format, Visit visit) {
 using Staging = std::uint32_t[16][32 + 8];
 
 template <class T>
-TILEMUL_INLINE void finish_sums(const Output& output, const Place& place, const Quad<T>& sums) {
-  Quad<T> c = start<T>(output, place);
-  fold({output.alpha.re, 0}, sums, c);
+TILEMUL_INLINE void finish_sums(const Output& output, const Place<4>& place, const Quads<T, 4>& sums) {
+  Quads<T, 4> c = start<T>(output, place);
+#pragma unroll
+  for (int i = 0; i < 4; ++i) fold({output.alpha.re, 0}, sums.at[i], c.at[i]);
   finish(output, place, c);
 }
 
@@ -47,7 +61,7 @@ TILEMUL_INLINE void finish_sums(const Output& output, const Place& place, const 
 template <int width, int count>
 TILEMUL_INLINE void write_fragments(const TensorProduct& product, const Tile& part, const std::uint32_t (&sums)[count],
                                     Staging& staging) {
-  const int lane = threadIdx.x % 32;
+  const int lane = threadIdx.x % 32, row = lane / 8 * 4, column = lane % 8 * 4;
 #pragma unroll 1
   for (int piece = 0; piece < count / 16; ++piece) {
 #pragma unroll
@@ -57,12 +71,11 @@ TILEMUL_INLINE void write_fragments(const TensorProduct& product, const Tile& pa
       *reinterpret_cast<Vector<std::uint32_t, 2>*>(pair) = {{sums[i], sums[i + 1]}};
     }
     ptx::sync_warp();
-#pragma unroll 1
-    for (int row = lane / 8; row < 16; row += 4) {
-      const int column = lane % 8 * 4;
-      const Place place(product.output, part, piece * 32 / width * 16 + row, piece * 32 % width + column);
-      if (place.count == 0) continue;
-      const auto bits = *reinterpret_cast<const Quad<std::uint32_t>*>(&staging[row][column]);
+    const Place<4> place(product.output, part, piece * 32 / width * 16 + row, piece * 32 % width + column);
+    if (!place.empty()) {
+      Quads<std::uint32_t, 4> bits;
+#pragma unroll
+      for (int i = 0; i < 4; ++i) bits.at[i] = *reinterpret_cast<const Quad<std::uint32_t>*>(&staging[row + i][column]);
       if (product.format >= Format::s8s8)
         finish_sums(product.output, place, bits);
       else

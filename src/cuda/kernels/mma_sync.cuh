@@ -16,53 +16,68 @@ struct MmaSync {
   static constexpr int a_bytes = rows * box_width, stage_bytes = (rows + columns) * box_width;
   static constexpr int shared_bytes = stages * stage_bytes;
 
-  /// What lies outside the operand becomes zeros.
-  template <int lines>
-  static TILEMUL_INLINE void fetch(Byte* to, const Rows& operand, int item, int first_line, int step) {
+  /// A thread's copies for one step. If the boxes cross an edge, what lies outside the operand becomes zeros.
+  template <int lines, bool crossing>
+  static TILEMUL_INLINE void copy(Byte* to, const Rows& operand, int item, const Corner& corner) {
+    constexpr int rows_apart = threads / 8;
     const int first_row = threadIdx.x / 8, chunk = threadIdx.x % 8;
-    const Byte* data = operand.data + item * operand.batch_stride;
+    int byte = corner.byte + chunk * 16, row = corner.row + first_row;
+    const Byte* from = operand.data + item * operand.batch_stride + row * operand.pitch + byte;
+    const Corner next(operand, box_rows, 0);
     to += swizzled(first_row, chunk);
 #pragma unroll
     for (int line = 0; line < lines; line += box_rows) {
-      const Corner corner(operand, first_line + line, step);
-      const int byte = corner.byte + chunk * 16, row = corner.row + first_row;
       const int width = within(static_cast<int>(operand.bytes) - byte, 16);
 #pragma unroll
-      for (int down = 0; down < box_rows; down += threads / 8) {
+      for (int down = 0; down < box_rows; down += rows_apart) {
         const int bytes = row + down < static_cast<int>(operand.count) ? width : 0;
-        ptx::copy_vector(to + (line + down) * box_width, bytes > 0 ? data + (row + down) * operand.pitch + byte : data,
-                         bytes);
+        ptx::copy_vector(to + (line + down) * box_width, from + down * operand.pitch, crossing ? bytes : 16);
       }
+      byte += next.byte, row += next.row, from += next.row * operand.pitch + next.byte;
     }
   }
 
-  /// A lane's address for ldmatrix, in the matrix of the eight lines from `line` and their 16 bytes at `chunk`.
-  static TILEMUL_INLINE int matrix_row(bool flipped, int line, int chunk) {
-    const int row = threadIdx.x % 8;
-    return flipped ? (line & -box_rows) * box_width + swizzled(chunk * 8 + row, (line >> 3) & 7)
-                   : swizzled(line + row, chunk);
+  template <int lines>
+  static TILEMUL_INLINE void fetch(Byte* to, const Rows& operand, int item, int first_line, int step) {
+    const Corner first(operand, first_line, step), last(operand, first_line + lines - box_rows, step);
+    if (last.byte + box_width <= static_cast<int>(operand.bytes) &&
+        last.row + box_rows <= static_cast<int>(operand.count))
+      copy<lines, false>(to, operand, item, first);
+    else
+      copy<lines, true>(to, operand, item, first);
   }
 
-  template <Format format, int count>
-  static TILEMUL_INLINE void multiply(std::uint32_t (&sums)[count], const TensorProduct& product, const Byte* stage,
-                                      int top, int left) {
+  /// A lane's offset for ldmatrix, in the matrix of the eight lines from `line` and their 16 bytes at `chunk`. It is
+  /// then moved on by whole squares of 16 lines, and by instructions along k. One of the two changes the row, and the
+  /// other only bits that the swizzle has flipped, so all of a step's addresses take a few instructions.
+  template <bool flipped>
+  static TILEMUL_INLINE int matrix_row(int line, int chunk, int square, int instruction) {
+    const int row = threadIdx.x % 8;
+    const int first = flipped ? (line & -box_rows) * box_width + swizzled(chunk * 8 + row, (line >> 3) & 7)
+                              : swizzled(line + row, chunk);
+    return (first ^ (flipped ? square : instruction) * 32) + (flipped ? instruction : square) * 16 * box_width;
+  }
+
+  template <class Variant, int count>
+  static TILEMUL_INLINE void multiply(std::uint32_t (&sums)[count], const Byte* stage, int top, int left) {
     constexpr int squares = warp_side / 16;
-    const bool flip_a = format <= Format::f16 && product.a.flipped, flip_b = format <= Format::f16 && product.b.flipped;
+    constexpr bool flip_a = Variant::flip_a, flip_b = Variant::flip_b;
     // The four matrices of A go down first, and those of B along k first.
     const int low = threadIdx.x / 8 % 2, high = threadIdx.x / 16 % 2;
-#pragma unroll 2
-    for (int chunk = 0; chunk < 2 * instructions_per_box; chunk += 2) {
+#pragma unroll
+    for (int p = 0; p < instructions_per_box; ++p) {
       std::uint32_t a[squares][4], b[squares][4];
 #pragma unroll
       for (int i = 0; i < squares; ++i) {
-        ptx::load_matrices(a[i], stage + matrix_row(flip_a, top + 16 * i + 8 * low, chunk + high), flip_a);
-        ptx::load_matrices(b[i], stage + a_bytes + matrix_row(flip_b, left + 16 * i + 8 * high, chunk + low), flip_b);
+        ptx::load_matrices<flip_a>(a[i], stage + matrix_row<flip_a>(top + 8 * low, high, i, p));
+        ptx::load_matrices<flip_b>(b[i], stage + a_bytes + matrix_row<flip_b>(left + 8 * high, low, i, p));
       }
 #pragma unroll
       for (int i = 0; i < squares; ++i)
 #pragma unroll
         for (int j = 0; j < 2 * squares; ++j)
-          ptx::mma<format>(&sums[(i * 2 * squares + j) * 4], a[i], b[j / 2][j % 2 * 2], b[j / 2][j % 2 * 2 + 1]);
+          ptx::mma<Variant::format>(&sums[(i * 2 * squares + j) * 4], a[i], b[j / 2][j % 2 * 2],
+                                    b[j / 2][j % 2 * 2 + 1]);
     }
   }
 
@@ -84,9 +99,8 @@ struct MmaSync {
       }
       ptx::commit_copies();  // even if empty, so that the groups keep counting steps
       if (step < 0) continue;
-      with_format(product.format, [&](auto format) {
-        multiply<decltype(format)::value>(sums, product, shared + step % stages * stage_bytes, top, left);
-      });
+      const Byte* stage = shared + step % stages * stage_bytes;
+      with_variant(product, [&](auto variant) { multiply<decltype(variant)>(sums, stage, top, left); });
     }
 
     ptx::sync_block();  // the boxes' memory is free

@@ -1,4 +1,5 @@
-// From sums to C: beta, the fold, and the epilogue of docs/arithmetic.md, on four neighbours in a row at a time.
+// From sums to C: beta, the fold, and the epilogue of docs/arithmetic.md. Types, layouts and terms are run-time values,
+// so a thread takes four columns of several rows at once: they share each decision, and their loads overlap.
 #pragma once
 
 #include <type_traits>
@@ -15,51 +16,78 @@ struct alignas(count * sizeof(T) < 16 ? count * sizeof(T) : 16) Vector {
 };
 template <class T>
 using Quad = Vector<T, 4>;
+template <class T, int height>
+using Quads = Vector<Quad<T>, height>;
 
-/// A quad of the output. Its column is a multiple of 4, and only `count` of its numbers exist.
+/// Where quads lie in the output, one below the other. Their column is a multiple of 4, and only `rows` x `columns` of
+/// their numbers exist.
+template <int height>
 struct Place {
-  Index row, column;
-  int item, count;
+  Tile first;
+  int rows, columns;
 
   TILEMUL_INLINE Place(const Output& output, const Tile& tile, int down, int across)
-      : row(tile.row + down),
-        column(tile.column + across),
-        item(tile.item),
-        count(row < output.rows ? within(output.columns - column, 4) : 0) {}
+      : first{tile.row + down, tile.column + across, tile.item},
+        rows(within(output.rows - first.row, height)),
+        columns(within(output.columns - first.column, 4)) {}
+
+  TILEMUL_INLINE bool empty() const { return rows == 0 || columns == 0; }
 
   template <class T>
-  TILEMUL_INLINE T* in(const Matrix& matrix, int i) const {
-    Byte* first =
-        matrix.data + item * matrix.batch_stride + row * matrix.row_stride + (column >> 1) * matrix.pair_stride;
-    return reinterpret_cast<T*>(first + i / 2 * matrix.pair_stride + i % 2 * matrix.step);
+  TILEMUL_INLINE T* in(const Matrix& matrix, int i, int j) const {
+    Byte* corner = matrix.data + first.item * matrix.batch_stride + first.row * matrix.row_stride +
+                   (first.column >> 1) * matrix.pair_stride;
+    return reinterpret_cast<T*>(corner + i * matrix.row_stride + j / 2 * matrix.pair_stride + j % 2 * matrix.step);
   }
 };
 
-template <class T>
-TILEMUL_INLINE Quad<T> gather(const Matrix& matrix, const Place& place) {
-  if (matrix.quads && place.count == 4) return *place.in<Quad<T>>(matrix, 0);
-  Quad<T> quad{};
+/// Visits the first `rows` quads in a loop that stays a loop. Registers have no index, so the quads take turns on top.
+template <class T, int height, class Visit>
+TILEMUL_INLINE void in_turn(Quads<T, height>& quads, int rows, Visit visit) {
+#pragma unroll 1
+  for (int turn = 0; turn < height; ++turn) {
+    Quad<T> top = quads.at[0];
+    if (turn < rows) visit(turn, top);
 #pragma unroll
-  for (int i = 0; i < 4; ++i)
-    if (i < place.count) quad.at[i] = *place.in<T>(matrix, i);
-  return quad;
-}
-
-template <class T>
-TILEMUL_INLINE void scatter(const Matrix& matrix, const Place& place, const Quad<T>& quad) {
-  if (matrix.quads && place.count == 4) {
-    *place.in<Quad<T>>(matrix, 0) = quad;
-    return;
+    for (int i = 1; i < height; ++i) quads.at[i - 1] = quads.at[i];
+    quads.at[height - 1] = top;
   }
-#pragma unroll
-  for (int i = 0; i < 4; ++i)
-    if (i < place.count) *place.in<T>(matrix, i) = quad.at[i];
 }
 
-template <class T, class Function>
-TILEMUL_INLINE auto each(const Quad<T>& quad, Function function) {
-  return Quad<decltype(function(T{}))>{
-      {function(quad.at[0]), function(quad.at[1]), function(quad.at[2]), function(quad.at[3])}};
+/// Calls `move` with each part of the quads and its place in the matrix: whole quads if it can, and else numbers.
+template <class T, int height, class Move>
+TILEMUL_INLINE void transfer(const Matrix& matrix, const Place<height>& place, Quads<T, height>& quads, Move move) {
+  if (matrix.quads && place.columns == 4) {
+#pragma unroll
+    for (int i = 0; i < height; ++i)
+      if (i < place.rows) move(quads.at[i], place.template in<Quad<T>>(matrix, i, 0));
+  } else {
+    in_turn(quads, place.rows, [&](int i, Quad<T>& quad) {
+#pragma unroll
+      for (int j = 0; j < 4; ++j)
+        if (j < place.columns) move(quad.at[j], place.template in<T>(matrix, i, j));
+    });
+  }
+}
+
+template <class T, int height>
+TILEMUL_INLINE Quads<T, height> gather(const Matrix& matrix, const Place<height>& place) {
+  Quads<T, height> quads{};
+  transfer(matrix, place, quads, [](auto& part, const auto* memory) { part = *memory; });
+  return quads;
+}
+
+template <class T, int height>
+TILEMUL_INLINE void scatter(const Matrix& matrix, const Place<height>& place, Quads<T, height> quads) {
+  transfer(matrix, place, quads, [](const auto& part, auto* memory) { *memory = part; });
+}
+
+template <class T, int height, class Function>
+TILEMUL_INLINE auto each(const Quads<T, height>& quads, Function function) {
+  Quads<decltype(function(T{})), height> results;
+#pragma unroll
+  for (int i = 0; i < 4 * height; ++i) results.at[i / 4].at[i % 4] = function(quads.at[i / 4].at[i % 4]);
+  return results;
 }
 
 TILEMUL_INLINE float widen(std::uint16_t bits, std::int32_t type) {
@@ -67,8 +95,8 @@ TILEMUL_INLINE float widen(std::uint16_t bits, std::int32_t type) {
 }
 
 /// Only floats can be stored in another type than their own.
-template <class T>
-TILEMUL_INLINE Quad<T> load(const Matrix& matrix, const Place& place) {
+template <class T, int height>
+TILEMUL_INLINE Quads<T, height> load(const Matrix& matrix, const Place<height>& place) {
   if constexpr (std::is_same_v<T, float>) {
     if (has_16_bits(matrix.type))
       return each(gather<std::uint16_t>(matrix, place), [&](std::uint16_t bits) { return widen(bits, matrix.type); });
@@ -76,15 +104,15 @@ TILEMUL_INLINE Quad<T> load(const Matrix& matrix, const Place& place) {
   return gather<T>(matrix, place);
 }
 
-template <class T>
-TILEMUL_INLINE void store(const Matrix& matrix, const Place& place, const Quad<T>& quad) {
+template <class T, int height>
+TILEMUL_INLINE void store(const Matrix& matrix, const Place<height>& place, const Quads<T, height>& quads) {
   if constexpr (std::is_same_v<T, float>) {
     if (has_16_bits(matrix.type))
       return scatter(matrix, place,
-                     matrix.type == TILEMUL_FLOAT16 ? each(quad, [](float x) { return ptx::to_float16(x); })
-                                                    : each(quad, [](float x) { return ptx::to_bfloat16(x); }));
+                     matrix.type == TILEMUL_FLOAT16 ? each(quads, [](float x) { return ptx::to_float16(x); })
+                                                    : each(quads, [](float x) { return ptx::to_bfloat16(x); }));
   }
-  scatter(matrix, place, quad);
+  scatter(matrix, place, quads);
 }
 
 TILEMUL_INLINE float multiply_add(float x, float y, float z) { return __fmaf_rn(x, y, z); }
@@ -108,23 +136,24 @@ TILEMUL_INLINE void fold(const Scalar& w, const Vector<T, count>& s, Vector<T, c
 }
 
 /// beta * c, which the first run is folded into.
-template <class T>
-TILEMUL_INLINE Quad<T> start(const Output& output, const Place& place) {
-  Quad<T> c{};
+template <class T, int height>
+TILEMUL_INLINE Quads<T, height> start(const Output& output, const Place<height>& place) {
+  Quads<T, height> c{};
   if (output.beta.is(0)) return c;
-  const Quad<T> old = load<T>(output.old, place);
+  const Quads<T, height> old = load<T>(output.old, place);
   if (output.beta.is(1)) return old;
   if (!output.complex) return each(old, [&](T x) { return part_as<T>(output.beta.re) * x; });
-  fold(output.beta, old, c);
+#pragma unroll
+  for (int i = 0; i < height; ++i) fold(output.beta, old.at[i], c.at[i]);
   return c;
 }
 
-template <class T>
-TILEMUL_INLINE void add(const Matrix& matrix, const Place& place, Quad<T>& c) {
+template <class T, int height>
+TILEMUL_INLINE void add(const Matrix& matrix, const Place<height>& place, Quads<T, height>& c) {
   if (matrix.data == nullptr) return;
-  const Quad<T> term = load<T>(matrix, place);
+  const Quads<T, height> term = load<T>(matrix, place);
 #pragma unroll
-  for (int i = 0; i < 4; ++i) c.at[i] += term.at[i];
+  for (int i = 0; i < 4 * height; ++i) c.at[i / 4].at[i % 4] += term.at[i / 4].at[i % 4];
 }
 
 struct OneFloat {
@@ -137,12 +166,15 @@ struct OneFloat {
 };
 
 /// The last write.
-template <class T>
-TILEMUL_INLINE void finish(const Output& output, const Place& place, Quad<T> c) {
+template <class T, int height>
+TILEMUL_INLINE void finish(const Output& output, const Place<height>& place, Quads<T, height> c) {
   add(output.bias, place, c);
   if constexpr (std::is_same_v<T, float>) {
     if (output.activation != TILEMUL_IDENTITY)
-      c = each(c, [&](float x) { return Activations<OneFloat>::apply(static_cast<Activation>(output.activation), x); });
+      in_turn(c, place.rows, [&](int, Quad<float>& quad) {
+#pragma unroll
+        for (float& x : quad.at) x = Activations<OneFloat>::apply(static_cast<Activation>(output.activation), x);
+      });
   }
   add(output.residual, place, c);
   store(output.c, place, c);

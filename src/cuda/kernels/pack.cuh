@@ -5,14 +5,11 @@
 
 namespace tilemul::internal::cuda {
 
-TILEMUL_INLINE const Byte* element(const Lines& lines, Index item, Index line, Index p) {
-  return lines.data + item * lines.batch_stride + line * lines.step + p * lines.depth_stride;
-}
-
-/// A block moves a square. It reads along the shorter stride and writes along k, turning it in shared memory.
+/// A block moves a square. It reads along the shorter stride and writes along k, turning it in shared memory. A load
+/// may bring only one byte, so each thread has sixteen in flight.
 struct Pack {
   using Arguments = Packing;
-  static constexpr int threads = 256, blocks = 4, rows = 32, columns = 32;
+  static constexpr int threads = 256, blocks = 4, rows = 64, columns = rows, apart = threads / columns;
   using Square = std::uint32_t[rows][columns + 1];
   static constexpr int shared_bytes = sizeof(Square);
 
@@ -22,21 +19,31 @@ struct Pack {
     const Lines& lines = packing.lines;
     const Tile tile = locate<rows, columns>(packing.grid, blockIdx.x);
     const int height = within(lines.count - tile.row, rows), width = within(packing.k - tile.column, columns);
+    const int across = threadIdx.x % columns, down = threadIdx.x / columns;
+
     const bool along_k = llabs(lines.depth_stride) <= llabs(lines.step);
-    const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+    const Index near = along_k ? lines.depth_stride : lines.step, far = along_k ? lines.step : lines.depth_stride;
+    const int present = across >= (along_k ? width : height) ? 0 : (along_k ? height : width) - down;
+    const Byte* from = lines.data + tile.item * lines.batch_stride + tile.row * lines.step +
+                       tile.column * lines.depth_stride + across * near + down * far;
+    std::uint32_t loaded[rows / apart] = {};
 #pragma unroll
-    for (int i = 0; i < 32; i += threads / 32) {
-      const int line = along_k ? warp + i : lane, p = along_k ? lane : warp + i;
-      if (line < height && p < width)
-        square[line][p] = *reinterpret_cast<const From*>(element(lines, tile.item, tile.row + line, tile.column + p));
-    }
+    for (int i = 0; i < rows; i += apart, from += apart * far)
+      if (i < present) loaded[i / apart] = *reinterpret_cast<const From*>(from);
+#pragma unroll
+    for (int i = 0; i < rows; i += apart)
+      square[along_k ? down + i : across][along_k ? across : down + i] = loaded[i / apart];
     ptx::sync_block();
-    for (int line = warp; line < height && lane < width; line += threads / 32) {
-      To* row = reinterpret_cast<To*>(packing.to + (tile.item * lines.count + tile.row + line) * packing.pitch);
+
+    if (across >= width) return;
+    Byte* to =
+        packing.to + (tile.item * lines.count + tile.row + down) * packing.pitch + (tile.column + across) * sizeof(To);
+#pragma unroll 4
+    for (int line = down; line < height; line += apart, to += apart * packing.pitch) {
       if constexpr (std::is_same_v<To, float>)
-        row[tile.column + lane] = widen(static_cast<std::uint16_t>(square[line][lane]), packing.type);
+        *reinterpret_cast<To*>(to) = widen(static_cast<std::uint16_t>(square[line][across]), packing.type);
       else
-        row[tile.column + lane] = static_cast<To>(square[line][lane]);
+        *reinterpret_cast<To*>(to) = static_cast<To>(square[line][across]);
     }
   }
 

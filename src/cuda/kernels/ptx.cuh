@@ -63,7 +63,7 @@ TILEMUL_INLINE void copy_element(void* to, const void* from) {
   asm volatile("cp.async.ca.shared.global.L2::128B [%0], [%1], %2;" ::"r"(shared_address(to)), "l"(from), "n"(size)
                : "memory");
 }
-/// Reads `bytes`, and fills the rest of the 16 with zeros.
+/// Reads `bytes`, and fills the rest of the 16 with zeros. With no bytes, `from` may lie outside any allocation.
 TILEMUL_INLINE void copy_vector(void* to, const void* from, int bytes) {
   asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(shared_address(to)), "l"(from), "r"(bytes)
                : "memory");
@@ -78,8 +78,9 @@ TILEMUL_INLINE void wait_copies() {
 // Tensor cores, by warp. Sums are 32-bit registers that hold floats or integers, as the format has it.
 
 /// Four matrices of 8 rows of 16 bytes. Lane 8 i + r gives the address of row r of matrix i.
-TILEMUL_INLINE void load_matrices(std::uint32_t (&to)[4], const void* row, bool transposed) {
-  if (transposed) {
+template <bool transposed>
+TILEMUL_INLINE void load_matrices(std::uint32_t (&to)[4], const void* row) {
+  if constexpr (transposed) {
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
                  : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])
                  : "r"(shared_address(row))

@@ -75,8 +75,9 @@ struct Wgmma {
   using Sums = std::uint32_t[columns / 2];
 
   /// One tile's sums. A step's instructions are queued before those of the last have finished.
-  template <Format format, bool flip_a, bool flip_b>
+  template <class Variant>
   static TILEMUL_INLINE void multiply(Sums& sums, int steps, Shared& shared, int warp, Cursor& at) {
+    constexpr bool flip_a = Variant::flip_a, flip_b = Variant::flip_b;
     const bool leader = threadIdx.x % 32 == 0;
     int last = 0;
 #pragma unroll 1
@@ -88,7 +89,8 @@ struct Wgmma {
       ptx::wgmma_fence();
 #pragma unroll
       for (int i = 0; i < instructions_per_box; ++i)
-        ptx::wgmma<format, flip_a, flip_b>(sums, describe<flip_a>(a, i), describe<flip_b>(b, i), step > 0 || i > 0);
+        ptx::wgmma<Variant::format, flip_a, flip_b>(sums, describe<flip_a>(a, i), describe<flip_b>(b, i),
+                                                    step > 0 || i > 0);
       ptx::wgmma_commit();
       ptx::wgmma_wait<1>();
       if (leader && step > 0) ptx::arrive(&shared.empty[last]);
@@ -103,16 +105,7 @@ struct Wgmma {
     Sums sums = {};
     for (unsigned index = blockIdx.x; index < product.grid.tiles; index += gridDim.x) {
       ptx::pin(sums);
-      with_format(product.format, [&](auto constant) {
-        constexpr Format format = decltype(constant)::value;
-        if constexpr (format <= Format::f16) {
-          if (product.a.flipped && product.b.flipped)
-            return multiply<format, true, true>(sums, product.steps, shared, warp, at);
-          if (product.a.flipped) return multiply<format, true, false>(sums, product.steps, shared, warp, at);
-          if (product.b.flipped) return multiply<format, false, true>(sums, product.steps, shared, warp, at);
-        }
-        multiply<format, false, false>(sums, product.steps, shared, warp, at);
-      });
+      with_variant(product, [&](auto variant) { multiply<decltype(variant)>(sums, product.steps, shared, warp, at); });
       ptx::pin(sums);
       const Tile tile = locate<rows, columns>(product.grid, index);
       write_fragments<columns>(product, {tile.row + 16 * warp, tile.column, tile.item}, sums, shared.staging[warp]);

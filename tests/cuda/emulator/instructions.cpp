@@ -198,7 +198,8 @@ bool is_removed(const char* file, int line) {
 void copy_async(void* to, const void* from, int size, int bytes) {
   require(shared_address(to) % size == 0 && reinterpret_cast<std::uintptr_t>(from) % size == 0,
           "cp.async is misaligned");
-  require(bytes >= 0 && bytes <= size && is_allocated(from, bytes), "cp.async reads outside an allocation");
+  require(bytes >= 0 && bytes <= size && (bytes == 0 || is_allocated(from, bytes)),
+          "cp.async reads outside an allocation");
   std::byte* destination = shared_pointer(shared_address(to), size);
   std::memset(destination, poison, size);
   copies[thread_number].add({destination, from, size, bytes});

@@ -70,6 +70,10 @@ void wait_copies(Site site = {}) {
 }
 
 void load_matrices(std::uint32_t (&to)[4], const void* row, bool transposed);
+template <bool transposed>
+void load_matrices(std::uint32_t (&to)[4], const void* row) {
+  load_matrices(to, row, transposed);
+}
 template <Format format>
 void mma(std::uint32_t* sums, const std::uint32_t (&a)[4], std::uint32_t b0, std::uint32_t b1) {
   emulator::mma(format, sums, a, b0, b1);
