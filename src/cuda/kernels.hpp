@@ -71,6 +71,10 @@ struct Rows {
   const Byte* data = nullptr;
   Index count = 0, bytes = 0, pitch = 0, batch_stride = 0;
   bool flipped = false;
+
+  /// Whether items lie within a row's pitch, as the heads of attention do. The copy engine takes its axes by rising
+  /// stride, so they then come before the rows.
+  constexpr bool interleaved() const { return batch_stride != 0 && batch_stride < pitch; }
 };
 
 struct TensorProduct {

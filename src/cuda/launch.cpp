@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 namespace tilemul::internal::cuda {
 namespace {
@@ -123,6 +124,20 @@ void enqueue_exact(const Queue& queue, const Product& product, const Plan& plan)
   launch(queue, plan.kernel(), whole.grid.tiles, whole);
 }
 
+/// An axis of an operand, and the length of a box along it.
+struct Axis {
+  Index size, stride;
+  cuuint32_t box;
+};
+
+/// The rows and the items, in the copy engine's order. An operand that all items share is one item.
+std::pair<Axis, Axis> axes_of(const Rows& rows, Index count) {
+  const Axis down = {rows.count, rows.pitch, box_rows};
+  if (rows.batch_stride == 0) return {down, {1, rows.count * rows.pitch, 1}};
+  const Axis items = {count, rows.batch_stride, 1};
+  return rows.interleaved() ? std::pair{items, down} : std::pair{down, items};
+}
+
 /// B as the tensor cores can read it: in place if it is aligned, and else a copy.
 Rows rows_of(const Queue& queue, const Product& product, Scratch& scratch) {
   const Index size = size_of(product.b.type), k = product.k;
@@ -133,11 +148,12 @@ Rows rows_of(const Queue& queue, const Product& product, Scratch& scratch) {
   const auto along_k = [&](const Lines& lines) {
     return Rows{lines.data, lines.count, k * size, lines.step, lines.batch_stride, false};
   };
-  const auto usable = [](Rows& rows) {
-    constexpr Index limit = Index{1} << 40;  // of the copy engine's strides
+  // The copy engine's rules: each stride spans the axis before it, and is less than 2^40.
+  const auto usable = [&](Rows& rows) {
     if (rows.count == 1) rows.pitch = round_up(rows.bytes, 16);
-    return aligned(16, rows.data, rows.pitch, rows.batch_stride) && rows.pitch >= rows.bytes && rows.pitch < limit &&
-           (rows.batch_stride == 0 || (rows.batch_stride >= rows.count && rows.batch_stride < limit));
+    const auto [inner, outer] = axes_of(rows, product.count);
+    return aligned(16, rows.data, rows.pitch, rows.batch_stride) && inner.stride >= rows.bytes &&
+           outer.stride >= inner.size * inner.stride && outer.stride < Index{1} << 40;
   };
   const Lines lines = lines_of(product);
   Rows straight = along_k(lines),
@@ -147,13 +163,13 @@ Rows rows_of(const Queue& queue, const Product& product, Scratch& scratch) {
   return along_k(pack(queue, product, product.b.type, scratch));
 }
 
-/// The copy engine sees bytes in rows in items. It fills what lies outside with zeros.
+/// The copy engine fills what lies outside the operand with zeros.
 void describe(CUtensorMap& map, const Rows& rows, Index count) {
-  const bool batched = rows.batch_stride != 0;
+  const auto [inner, outer] = axes_of(rows, count);
   const auto u64 = [](Index value) { return static_cast<cuuint64_t>(value); };
-  const cuuint64_t sizes[] = {u64(rows.bytes), u64(rows.count), u64(batched ? count : 1)};
-  const cuuint64_t strides[] = {u64(rows.pitch), u64(batched ? rows.batch_stride : rows.pitch * rows.count)};
-  const cuuint32_t box[] = {box_width, box_rows, 1}, steps[] = {1, 1, 1};
+  const cuuint64_t sizes[] = {u64(rows.bytes), u64(inner.size), u64(outer.size)};
+  const cuuint64_t strides[] = {u64(inner.stride), u64(outer.stride)};
+  const cuuint32_t box[] = {box_width, inner.box, outer.box}, steps[] = {1, 1, 1};
   const CUresult result =
       driver().encode_tiled(&map, CU_TENSOR_MAP_DATA_TYPE_UINT8, 3, as_bytes(rows.data), sizes, strides, box, steps,
                             CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,

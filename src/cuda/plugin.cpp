@@ -63,7 +63,7 @@ class Gpu {
 
   bool passes(FamilyIndex family, std::int32_t a, std::int32_t b) {
     if (const auto known = verdicts_.find({family, a, b}); known != verdicts_.end()) return known->second;
-    const std::string flaw = self_check(queue(make_stream().get()), family, a, b, *host);
+    const std::string flaw = self_check(queue(make_stream().get()), family, a, b);
     if (!flaw.empty())
       host->warn(("cuda:" + std::to_string(index_) + ": the " + kernels().families[family].name +
                   " kernel steps aside, as it failed its self-check: " + flaw)

@@ -14,7 +14,7 @@ using Bytes = std::vector<Byte>;
 /// Ragged, and enough to reach every warp of the large tiles.
 constexpr Index m = 99, n = 201;
 
-/// `count` lines of `length` elements between 1/8 and 2 in size, with `fraction` significant bits at most. Every
+/// `count` lines of `length` elements between 1/8 and 2 in size, with `most_bits` bits of fraction at most. Every
 /// seventh line is so small that products of two such lines underflow, to subnormals and to zeros of both signs.
 Bytes random_lines(std::int32_t type, Index count, Index length, int most_bits, std::mt19937_64& random) {
   const Index size = real_size(type), reals = length * parts_of(type);
@@ -49,6 +49,12 @@ Operand arrange(const Bytes& lines, std::int32_t type, Index count, Index k, Lay
   return operand;
 }
 
+/// No copy may still be in flight when a failure frees the host's side of it.
+void copy_now(const Queue& queue, void* to, const void* from, std::size_t bytes) {
+  check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, queue.stream), "copying");
+  check(cudaStreamSynchronize(queue.stream), "running queued work");
+}
+
 bool close(const Bytes& one, const Bytes& other) {
   for (std::size_t i = 0; i < one.size(); i += sizeof(float)) {
     float x, y;
@@ -61,8 +67,7 @@ bool close(const Bytes& one, const Bytes& other) {
 
 }  // namespace
 
-std::string self_check(const Queue& queue, FamilyIndex family, std::int32_t a_type, std::int32_t b_type,
-                       const tilemul_plugin_host& host) try {
+std::string self_check(const Queue& queue, FamilyIndex family, std::int32_t a_type, std::int32_t b_type) try {
   const Kernel& large = kernels().families[family].large;
   cudaFuncAttributes compiled{};
   check(cudaFuncGetAttributes(&compiled, large.entry), "loading it");
@@ -93,15 +98,14 @@ std::string self_check(const Queue& queue, FamilyIndex family, std::int32_t a_ty
       Scratch scratch(queue);
       Byte* copy = scratch.take(std::ssize(memory));
       product.a.memory = product.b.memory = product.c.memory = copy;
-      check(cudaMemcpyAsync(copy, memory.data(), memory.size(), cudaMemcpyDefault, queue.stream), "copying");
+      copy_now(queue, copy, memory.data(), memory.size());
       enqueue(queue, product, plan);
-      check(cudaMemcpyAsync(memory.data(), copy, c_bytes, cudaMemcpyDefault, queue.stream), "copying");
-      check(cudaStreamSynchronize(queue.stream), "running a kernel");
+      copy_now(queue, memory.data(), copy, c_bytes);
     });
   };
   const Bytes expected = compute(Layout::along_k, [&](Product& product, Bytes& memory) {
     product.a.memory = product.b.memory = product.c.memory = memory.data();
-    if (host.reference(&product) != TILEMUL_PLUGIN_OK)
+    if (host->reference(&product) != TILEMUL_PLUGIN_OK)
       throw Error{TILEMUL_PLUGIN_NO_MEMORY, "the CPU could not compute the self-check's product"};
   });
 

@@ -142,6 +142,13 @@ class Operand:
     def values(self):
         return decode(self.view(), self.kind)
 
+    def heads(self, count):
+        """One matrix, cut along its unit stride into a stack."""
+        axis = self.strides.index(1)
+        shape = [count, *self.shape[1:]]
+        shape[axis] //= count
+        return replace(self, shape=tuple(shape), strides=(shape[axis], *self.strides[1:]))
+
     def matrix(self, address, item=0):
         (count, rows, columns), (batch, *strides) = self.shape, self.strides
         batch *= count > 1
@@ -224,6 +231,7 @@ class Gpu:
     def upload(self, array, cleanup):
         address = self.allocate(array.nbytes, cleanup)
         call("stream_upload", self.stream, c_void_p(address), c_void_p(array.ctypes.data), array.nbytes)
+        call("stream_synchronize", self.stream)  # the array may not live long
         return address
 
     def download(self, address, like):
@@ -278,3 +286,11 @@ def make(random, kind, m, n, k, layouts=("rows",) * 3, count=1, flavour="ordinar
         Operand.of(c, c_kind, layouts[2]),
         **more,
     )
+
+
+def attention(random, layouts, heads=3, side=72):
+    """The items of A, and those of B, lie side by side in one matrix."""
+    product = make(random, "bfloat16", side, side, side, count=heads)
+    shapes = {"rows": (side, heads * side), "columns": (heads * side, side)}
+    a, b = (Operand.of(numbers(random, "bfloat16", shapes[x], "zeros"), "bfloat16", x).heads(heads) for x in layouts)
+    return replace(product, a=a, b=b)

@@ -68,6 +68,11 @@ def from_array(array, device="cuda:0"):
     return _at(_default_stream(device).upload(np.array(array, order="C"), _allocations), array, device)
 
 
+def randn(shape, device, dtype):
+    values = np.random.default_rng(shape).standard_normal(shape)
+    return from_array(values.astype(dtype.removeprefix("torch.")), "cuda:0" if device == "cuda" else device)
+
+
 def empty(shape, dtype, device):
     like = np.empty(shape, dtype.removeprefix("torch."))
     return _at(_default_stream(device).allocate(max(like.nbytes, 1), _allocations), like, device)

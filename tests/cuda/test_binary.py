@@ -27,8 +27,11 @@ def test_no_kernel_spills(log):
     assert report_of(log) == {"sm_80": [0] * KERNELS, "sm_90a": [0] * KERNELS}
 
 
-def test_ptxas_neither_serialises_wgmma_nor_ignores_setmaxnreg(log):
+def test_ptxas_neither_serialises_wgmma_nor_ignores_setmaxnreg(build, log):
+    """It may add a wait of its own only on the way to a trap."""
     assert not re.search("Performance Loss|ignored", log), log
+    ptx = (build / "src/cuda/table.compute_90a.ptx").read_text().splitlines()
+    assert {ptx[int(line) - 1].strip() for line in re.findall(r"injected in around line (\d+)", log)} <= {"trap;"}
     assert re.search(r"WgmmaILi2E\w+' for 'sm_90a'.*?Used (\d+) registers", log, re.S)[1] == "168"
 
 

@@ -19,6 +19,7 @@ from harness import (
     Options,
     RefusedError,
     assert_same_bits,
+    attention,
     call,
     library,
     make,
@@ -64,11 +65,17 @@ def launches(emulator):
         ("cuda:0", ("bfloat16", 1, 512, 512, ("rows", "columns", "rows")), {"wgmma skinny": 1}),
         ("cuda:0", ("bfloat16", 9, 9, 9, ("odd rows", "rows", "rows")), {"wgmma skinny": 1, "pack": 1}),
         ("cuda:1", ("float16", 251, 245, 150), {"mma.sync large": 1}),
+        ("cuda:1", ("bfloat16", 128, 512, 128), {"mma.sync large": 1}),
         ("cuda:1", ("int8", 9, 9, 9, ("rows", "columns", "rows")), {"mma.sync skinny": 1}),
     ],
 )
 def test_the_kernels_that_a_product_gets(launches, random, device, arguments, expected):
     assert launches(device, make(random, *arguments)) == expected
+
+
+def test_the_heads_of_attention_are_read_in_place(launches, random):
+    for layouts in (("rows", "columns"), ("columns", "rows")):
+        assert "pack" not in launches("cuda:0", attention(random, layouts))
 
 
 def test_another_stream_waits_for_an_event(first_gpu, random):
@@ -140,6 +147,20 @@ def test_memory_of_another_gpu_is_refused(first_gpu, emulator, random):
         first_gpu.queue(product, other.place(product, cleanup))
 
 
+def test_a_stream_of_another_gpu_is_refused(emulator, random):
+    product = make(random, "float32", 4, 4, 4)
+    emulator.library.emulator_create_stream.restype = c_void_p
+    with (
+        Gpu("cuda:1", emulator.library.emulator_create_stream()) as wrong,
+        Gpu("cuda:1") as right,
+        ExitStack() as cleanup,
+    ):
+        addresses = right.place(product, cleanup)
+        with pytest.raises(RefusedError, match="invalid resource handle"):
+            wrong.queue(product, addresses)
+        assert_same_bits(right.result(product, addresses), product.c)
+
+
 def test_an_address_that_is_not_the_gpus_is_refused(first_gpu, random):
     product = make(random, "float32", 4, 4, 4)
     with ExitStack() as cleanup:
@@ -203,6 +224,7 @@ def fresh_process(emulator, shell, build):
         prelude = "from harness import *; random = np.random.default_rng(0)\n"
         variables |= {
             "TILEMUL_EMULATOR": settings,
+            "OPENBLAS_NUM_THREADS": "1",
             "TILEMUL_BUILD": str(build),
             "PYTHONPATH": str(Path(__file__).parent),
         }
@@ -253,6 +275,15 @@ def test_a_blas_call_reaches_the_gpu(fresh_process):
     """With kernels that do nothing, it goes wrong."""
     program = BLAS + "Emulator()['idle'] = 1" + BLAS.replace("% 5", "% 3").replace("assert", "assert not")
     assert fresh_process("", program, TILEMUL_DEVICE="cuda").stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"), [("launches until a fault", "an injected fault"), ("unloading", "driver shutting down")]
+)
+def test_a_gpu_that_is_lost_in_mid_run_leaves_the_blas_right(fresh_process, setting, message):
+    """A fault of any kernel ends the context for good. At exit, CUDA's runtime may go before the last product."""
+    program = BLAS + f"Emulator()[{setting!r}] = 1" + BLAS.replace("% 5", "% 3") + REFUSED + BLAS
+    assert message in fresh_process("", program, TILEMUL_DEVICE="cuda").stdout
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,9 @@
 
 import ctypes
 import importlib
+import re
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import ml_dtypes
@@ -32,11 +34,19 @@ def up(torch):
 
 
 @pytest.fixture
-def assert_same(torch):
-    def check(tensor, array):
-        assert (tuple(tensor.shape), str(tensor.dtype)) == (array.shape, f"torch.{array.dtype}")
+def down(torch):
+    def copy(tensor):
         held = tensor.bytes() if EMULATED else tensor.reshape(-1).view(torch.uint8).cpu().numpy().tobytes()
-        assert held == array.tobytes()
+        return np.frombuffer(held, str(tensor.dtype).removeprefix("torch.")).reshape(tuple(tensor.shape))
+
+    return copy
+
+
+@pytest.fixture
+def assert_same(down):
+    def check(tensor, array):
+        held = down(tensor)
+        assert (held.shape, held.dtype, held.tobytes()) == (array.shape, array.dtype, array.tobytes())
 
     return check
 
@@ -82,6 +92,16 @@ def test_a_linear_layer_is_fused(up, assert_same, small):
     x, w, bias, residual = (small(shape, ml_dtypes.bfloat16) for shape in ((2, 3, 40), (9, 40), (9,), (2, 3, 9)))
     result = tilemul.linear(up(x), up(w), up(bias), activation="gelu", residual=up(residual))
     assert_same(result, tilemul.linear(x, w, bias, activation="gelu", residual=residual))
+
+
+def test_the_manuals_example(torch, down):
+    (example,) = re.findall(r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/cuda.md").read_text(), re.DOTALL)
+    names = {}
+    exec(example, names)
+    x, w, bias, y, z = (down(names[name]) for name in ("x", "w", "bias", "y", "z"))
+    assert (y.dtype, z.dtype) == (np.float32, ml_dtypes.bfloat16)
+    assert np.allclose(y, x.astype(float) @ w.astype(float).T, atol=1e-3)
+    assert np.allclose(z.astype(float), tilemul.linear(x, w, bias, activation="gelu").astype(float), 1e-2, 1e-3)
 
 
 def test_for_an_unknown_library_out_is_needed_and_the_call_waits(up, assert_same, small):

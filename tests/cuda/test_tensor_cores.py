@@ -6,7 +6,7 @@ from itertools import product as combinations
 
 import numpy as np
 import pytest
-from harness import LAYOUTS, TF32, Operand, assert_same_bits, decode, make, numbers
+from harness import LAYOUTS, TF32, Operand, assert_same_bits, attention, decode, make, numbers
 
 FLOATS = ("bfloat16", "float16", "float32")
 BYTES = tuple(combinations(("int8", "uint8"), repeat=2))
@@ -35,9 +35,26 @@ def test_large_tiles(gpu, random, scale, kind):
             check(gpu, random, kind, 251 * scale, 245 * scale, 150, (a, b, "rows"))
 
 
+def test_large_tiles_that_cross_no_edge(gpu, random, scale):
+    for a, b in (LAYOUTS[:2], LAYOUTS[1::-1]):
+        check(gpu, random, "bfloat16", 128 * scale, 512 * scale, 128, (a, b, "rows"), c_kind="bfloat16", beta=1)
+
+
 def test_a_block_carries_its_ring_from_tile_to_tile(gpu, random, scale):
     check(gpu, random, "bfloat16", 125 * scale, 250 * scale, 3 * 64, ("rows",) * 3, count=6)
     check(gpu, random, "bfloat16", 3, 400 * scale**2, 17 * 64, ("rows",) * 3)
+
+
+@pytest.mark.parametrize("layouts", list(combinations(LAYOUTS[:2], repeat=2)), ids="-".join)
+def test_items_that_lie_side_by_side_like_the_heads_of_attention(gpu, random, layouts):
+    product = attention(random, layouts)
+    assert np.array_equal(gpu.run(product).values(), product.a.values() @ product.b.values())
+
+
+def test_items_that_overlap(gpu, random):
+    product = make(random, "bfloat16", 20, 30, 40, count=3, flavour="zeros")
+    product = replace(product, a=replace(product.a, strides=(5 * 40, 40, 1)))
+    assert np.array_equal(gpu.run(product).values(), product.a.values() @ product.b.values())
 
 
 def test_more_rows_of_tiles_than_a_band_has(first_gpu, random):

@@ -65,8 +65,10 @@ struct Wgmma {
           const Rows& operand = of_a ? product.a : product.b;
           const Index line = of_a ? tile.row + box * box_rows : tile.column + (box - groups) * box_rows;
           const Corner corner(operand, static_cast<int>(line), step);
-          ptx::copy_box(shared.ring[at.stage][box], of_a ? product.a_map : product.b_map, corner.byte, corner.row,
-                        operand.batch_stride == 0 ? 0 : tile.item, &shared.full[at.stage]);
+          const int item = operand.batch_stride == 0 ? 0 : tile.item;
+          ptx::copy_box(shared.ring[at.stage][box], of_a ? product.a_map : product.b_map, corner.byte,
+                        operand.interleaved() ? item : corner.row, operand.interleaved() ? corner.row : item,
+                        &shared.full[at.stage]);
         }
       }
     }

@@ -49,33 +49,42 @@ struct Copy {
 bool is_integer(Format format) { return format >= Format::s8s8; }
 int element_bytes(Format format) { return is_integer(format) ? 1 : format == Format::tf32 ? 4 : 2; }
 
-double decode(Format format, bool of_a, const void* element) {
-  uint32_t bits = 0;
-  std::memcpy(&bits, element, element_bytes(format));
-  if (format == Format::bf16) return std::bit_cast<float>(bits << 16);
-  if (format == Format::f16) return tilemul::internal::cuda::ptx::from_float16(bits);
-  if (format == Format::tf32) return std::bit_cast<float>(bits & 0xffffe000);
+double decode(Format format, bool of_a, const std::byte* element) {
+  const auto read = [&](auto value) { return std::memcpy(&value, element, sizeof value), value; };
+  if (format == Format::bf16) return std::bit_cast<float>(uint32_t{read(std::uint16_t{})} << 16);
+  if (format == Format::f16) return tilemul::internal::cuda::ptx::from_float16(read(std::uint16_t{}));
+  if (format == Format::tf32) return std::bit_cast<float>(read(uint32_t{}) & 0xffffe000);
   const bool is_signed = format == Format::s8s8 || format == (of_a ? Format::s8u8 : Format::u8s8);
-  return is_signed ? static_cast<std::int8_t>(bits) : static_cast<int>(bits);
+  return is_signed ? read(std::int8_t{}) : read(std::uint8_t{});
 }
 
 /// A warp's 16 rows of a matrix instruction.
 struct Matrices {
   Format format;
   int n;
-  double a[16][32], b[256][32];  // as [line][p]
+  double a[16][32], b[32][256], product[16][256];
+
+  void multiply(bool faulty) {
+    const int depth = 32 / element_bytes(format) - (faulty ? 1 : 0);
+    for (int i = 0; i < 16; ++i)
+      for (int left = 0; left < n; left += 8) {
+        double totals[8] = {};
+        for (int p = 0; p < depth; ++p)
+#pragma GCC unroll 8
+          for (int j = 0; j < 8; ++j) totals[j] += a[i][p] * b[p][left + j];
+        std::copy_n(totals, 8, &product[i][left]);
+      }
+  }
 
   /// mma and wgmma lay sums out alike. The manual leaves their rounding open, so here they differ, and a test would see
   /// a product that changes from one to the other.
-  void accumulate(int lane, uint32_t* sums, bool truncate, bool faulty) const {
-    const int depth = 32 / element_bytes(format) - (faulty ? 1 : 0);
+  void accumulate(int lane, uint32_t* sums, bool truncate) const {
     for (int i = 0; i < n / 2; ++i) {
-      const int row = lane / 4 + (i % 4 >= 2 ? 8 : 0), column = i / 4 * 8 + lane % 4 * 2 + i % 2;
-      double total = is_integer(format) ? 0 : std::bit_cast<float>(sums[i]);
-      for (int p = 0; p < depth; ++p) total += a[row][p] * b[column][p];
+      const double term = product[lane / 4 + (i % 4 >= 2 ? 8 : 0)][i / 4 * 8 + lane % 4 * 2 + i % 2];
       if (is_integer(format)) {
-        sums[i] += static_cast<std::int32_t>(total);
+        sums[i] += static_cast<std::int32_t>(term);
       } else {
+        const double total = std::bit_cast<float>(sums[i]) + term;
         const auto nearest = static_cast<float>(total);
         sums[i] = std::bit_cast<uint32_t>(nearest) - (truncate && std::abs(nearest) > std::abs(total) ? 1 : 0);
       }
@@ -116,12 +125,13 @@ struct Wgmma {
     for (int p = 0; p < 32 / size; ++p) {
       for (int i = 0; i < 16; ++i)
         matrices.a[i][p] = decode(format, true, described(a, flip_a, size, warp % 4 * 16 + i, p));
-      for (int j = 0; j < n; ++j) matrices.b[j][p] = decode(format, false, described(b, flip_b, size, j, p));
+      for (int j = 0; j < n; ++j) matrices.b[p][j] = decode(format, false, described(b, flip_b, size, j, p));
     }
     static const std::int64_t& faulty = variable("faulty wgmma");
+    matrices.multiply(faulty != 0);
     for (int lane = 0; lane < 32; ++lane) {
       if (!accumulate) std::fill_n(sums[lane], n / 2, 0);
-      matrices.accumulate(lane, sums[lane], true, faulty != 0);
+      matrices.accumulate(lane, sums[lane], true);
     }
   }
 };
@@ -224,11 +234,12 @@ void mma(Format format, uint32_t* sums, const uint32_t* a, uint32_t b0, uint32_t
         matrices.a[group + (i / each % 2 == 1 ? 8 : 0)][in_group * each + i % each + (i >= 2 * each ? 4 * each : 0)] =
             decode(format, true, reinterpret_cast<const std::byte*>(of(lane).a) + i * size);
       for (int i = 0; i < 2 * each; ++i)
-        matrices.b[group][in_group * each + i % each + (i >= each ? 4 * each : 0)] =
+        matrices.b[in_group * each + i % each + (i >= each ? 4 * each : 0)][group] =
             decode(format, false, reinterpret_cast<const std::byte*>(of(lane).b) + i * size);
     }
     static const std::int64_t& faulty = variable("faulty mma");
-    for (int lane = 0; lane < 32; ++lane) matrices.accumulate(lane, of(lane).sums, false, faulty != 0);
+    matrices.multiply(faulty != 0);
+    for (int lane = 0; lane < 32; ++lane) matrices.accumulate(lane, of(lane).sums, false);
   });
 }
 
@@ -246,9 +257,12 @@ void wgmma(Format format, bool flip_a, bool flip_b, int n, uint32_t* sums, uint6
   });
 }
 
-void set_registers(int count) {
-  require(count % 8 == 0 && count >= 24 && count <= 256 && block_threads() % 128 == 0, "setmaxnreg is misused");
+void set_registers(int count, bool increase) {
   const int more = count - 65536 / block_threads() / 8 * 8;
+  require(variable("capability") == 90 && count % 8 == 0 && count >= 24 && count <= 256 && block_threads() % 128 == 0 &&
+              (increase ? more >= 0 : more <= 0),
+          "setmaxnreg is misused");
+  tilemul::internal::cuda::ptx::reconverge();
   while (more > static_cast<int>(spare_registers)) sleep_on(spare_registers);
   spare_registers -= more;
 }
@@ -295,6 +309,9 @@ void load_matrices(uint32_t (&to)[4], const void* row, bool transposed) {
   const auto* elements = reinterpret_cast<const std::uint16_t*>(shared_pointer(shared_address(row), 16));
   as_warp(Operands{to, elements, transposed}, [](auto of) {
     for (int matrix = 0; matrix < 4; ++matrix) {
+      unsigned banks = 0;  // in groups of four
+      for (int i = 0; i < 8; ++i) banks |= 1U << shared_address(of(8 * matrix + i).row) / 16 % 8;
+      require(banks == 0xff, "the rows of an ldmatrix share a bank, which is allowed but slow");
       const auto at = [&](int i, int j) -> uint32_t {
         return of(0).transposed ? of(8 * matrix + j).row[i] : of(8 * matrix + i).row[j];
       };

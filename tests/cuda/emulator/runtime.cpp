@@ -31,6 +31,7 @@ struct CUstream_st {
 };
 
 struct CUevent_st {
+  int device = 0;
   CUstream_st* stream = nullptr;
   std::size_t position = 0;
 };
@@ -81,11 +82,16 @@ State& state() {
 thread_local int current = host;
 thread_local cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
 
-/// Runs one call of the API, unless it is the one that `countdown` or `failing <name>` has fail.
+cudaError_t status_of(int device) { return state().faults[device].empty() ? cudaSuccess : cudaErrorLaunchFailure; }
+
+/// Runs one call of the API, unless it is the one that `countdown` or `failing <name>` has fail. After a fault, all
+/// fail.
 cudaError_t call(const std::string& name, cudaError_t injected, const auto& body) {
   const std::lock_guard lock(state().mutex);
   if (variable("no driver") != 0) return cudaErrorInsufficientDriver;
   if (variable("no device") != 0) return cudaErrorNoDevice;
+  if (variable("unloading") != 0) return cudaErrorCudartUnloading;
+  if (current != host && name != "cudaSetDevice" && status_of(current) != cudaSuccess) return status_of(current);
   if (injected != cudaSuccess) {
     std::int64_t& countdown = variable("countdown");
     if ((countdown > 0 && --countdown == 0) || variable("failing " + name) != 0) return injected;
@@ -102,8 +108,6 @@ CUstream_st& stream_of(cudaStream_t stream) {
   return is_default ? state().streams.at(current) : *stream;
 }
 
-cudaError_t status_of(int device) { return state().faults[device].empty() ? cudaSuccess : cudaErrorLaunchFailure; }
-
 std::pair<const std::byte* const, Allocation>* find(const void* pointer) {
   auto after = state().allocations.upper_bound(static_cast<const std::byte*>(pointer));
   if (after == state().allocations.begin()) return nullptr;
@@ -111,15 +115,23 @@ std::pair<const std::byte* const, Allocation>* find(const void* pointer) {
   return pointer < found.first + found.second.bytes ? &found : nullptr;
 }
 
-/// Device memory is open while a device works, unless a test needs to look at it.
-void as_device(const std::function<void()>& work) {
-  const auto protect = [](int access) {
+/// The memory of the given devices is open only while they work.
+void as_devices(int one, int another, const std::function<void()>& work) {
+  const auto protect = [&](int access) {
     for (const auto& [address, allocation] : state().allocations)
-      if (allocation.device != host && allocation.live) mprotect(allocation.pages, allocation.mapped, access);
+      if (allocation.device != host && allocation.live && (allocation.device == one || allocation.device == another))
+        mprotect(allocation.pages, allocation.mapped, access);
   };
   protect(PROT_READ | PROT_WRITE);
   work();
   protect(PROT_NONE);
+}
+
+/// Work that a fault has overtaken never runs.
+void queue_work(CUstream_st& stream, const std::function<void()>& work, int peer = host) {
+  stream.queue.emplace_back([=, device = stream.device] {
+    if (status_of(device) == cudaSuccess) as_devices(device, peer, work);
+  });
 }
 
 /// As CUDA's, it is aligned to 256 bytes. A guard page follows.
@@ -153,13 +165,12 @@ cudaError_t copy(void* to, std::size_t to_pitch, const void* from, std::size_t f
         find(static_cast<const char*>(pointer) + (lines - 1) * pitch + bytes - 1) != find(pointer))
       return cudaErrorInvalidValue;
   }
-  stream.queue.emplace_back([=] {
-    as_device([&] {
-      for (std::size_t i = 0; i < lines; ++i)
-        std::memcpy(static_cast<char*>(to) + i * to_pitch, static_cast<const char*>(from) + i * from_pitch, bytes);
-    });
-  });
-  return status_of(stream.device);
+  const auto move = [=] {
+    for (std::size_t i = 0; i < lines; ++i)
+      std::memcpy(static_cast<char*>(to) + i * to_pitch, static_cast<const char*>(from) + i * from_pitch, bytes);
+  };
+  queue_work(stream, move, 1 - stream.device);
+  return cudaSuccess;
 }
 
 /// The rules are those in cuda.h.
@@ -174,7 +185,8 @@ CUresult encode_tiled(CUtensorMap* opaque, CUtensorMapDataType type, cuuint32_t 
   bool valid = reinterpret_cast<std::uintptr_t>(opaque) % 64 == 0 && reinterpret_cast<std::uintptr_t>(data) % 16 == 0 &&
                box[0] % 16 == 0 && (span == 0 || box[0] <= span);
   for (int i = 0; i < 3; ++i) valid &= sizes[i] - 1 < 1ULL << 32 && box[i] - 1 < 256 && steps[i] == 1;
-  for (int i = 0; i < 2; ++i) valid &= strides[i] % 16 == 0 && strides[i] < 1ULL << 40 && strides[i] >= sizes[i];
+  for (int i = 0; i < 2; ++i)
+    valid &= strides[i] % 16 == 0 && strides[i] < 1ULL << 40 && strides[i] >= sizes[i] * (i == 0 ? 1 : strides[0]);
   if (!valid) return CUDA_ERROR_INVALID_VALUE;
   new (opaque) TensorMap{static_cast<std::byte*>(data),
                          {sizes[0], sizes[1], sizes[2]},
@@ -238,6 +250,8 @@ const char* cudaGetErrorString(cudaError_t error) {
     case cudaErrorNoDevice: return "no CUDA-capable device is detected";
     case cudaErrorMemoryAllocation: return "out of memory";
     case cudaErrorLaunchFailure: return state().faults[state().faults[0].empty() ? 1 : 0].c_str();
+    case cudaErrorCudartUnloading: return "driver shutting down";
+    case cudaErrorInvalidResourceHandle: return "invalid resource handle";
     case cudaErrorUnknown: return "an injected failure";
     default: return "invalid argument";
   }
@@ -259,7 +273,10 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
 }
 
 cudaError_t cudaSetDevice(int device) {
-  return call(__func__, never, [&] { current = device; });
+  return call(__func__, never, [&] {
+    if (status_of(device) == cudaSuccess) current = device;
+    return status_of(device);
+  });
 }
 
 cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
@@ -343,12 +360,16 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
   return call(__func__, no_memory, [&] {
-    *event = new CUevent_st;
+    *event = new CUevent_st{current};
     ++variable("resources");
   });
 }
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
-  return call(__func__, other, [&] { *event = {&stream_of(stream), stream_of(stream).end()}; });
+  return call(__func__, other, [&] {
+    if (event->device != stream_of(stream).device) return cudaErrorInvalidResourceHandle;
+    *event = {event->device, &stream_of(stream), stream_of(stream).end()};
+    return cudaSuccess;
+  });
 }
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   return call(__func__, never, [&] {
@@ -363,15 +384,10 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
   });
 }
 
-/// CUDA promises no overlap with memory that is not pinned, and has finished with it when the call returns.
+/// With memory that is not pinned, CUDA may wait for the copy, but does not promise to.
 cudaError_t cudaMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t bytes,
                               size_t lines, cudaMemcpyKind /*kind*/, cudaStream_t handle) {
-  return call(__func__, other, [&] {
-    CUstream_st& stream = stream_of(handle);
-    const cudaError_t status = copy(to, to_pitch, from, from_pitch, bytes, lines, stream);
-    if (find(to) == nullptr || find(from) == nullptr) stream.run_to(stream.end());
-    return status;
-  });
+  return call(__func__, other, [&] { return copy(to, to_pitch, from, from_pitch, bytes, lines, stream_of(handle)); });
 }
 cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind, cudaStream_t stream) {
   return cudaMemcpy2DAsync(to, bytes, from, bytes, bytes, 1, kind, stream);
@@ -385,9 +401,7 @@ cudaError_t cudaMemcpy3DPeerAsync(const cudaMemcpy3DPeerParms* of, cudaStream_t 
   });
 }
 cudaError_t cudaMemsetAsync(void* to, int value, size_t bytes, cudaStream_t stream) {
-  return call(__func__, other, [&] {
-    stream_of(stream).queue.emplace_back([=] { as_device([&] { std::memset(to, value, bytes); }); });
-  });
+  return call(__func__, other, [&] { queue_work(stream_of(stream), [=] { std::memset(to, value, bytes); }); });
 }
 
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* /*entry*/) {
@@ -407,16 +421,19 @@ cudaError_t cudaLaunchKernel(const void* entry, dim3 grid, dim3 block, void** ar
   return call(__func__, other, [&] {
     CUstream_st& stream = stream_of(handle);
     const Registered& kernel = state().kernels.at(entry);
-    if (stream.device != current || shared_bytes > kernel.shared_limit[current] || grid.x - 1 >= INT32_MAX ||
-        grid.y > 65535 || block.x > most_threads)
+    if (stream.device != current) return cudaErrorInvalidResourceHandle;
+    if (shared_bytes > kernel.shared_limit[current] || grid.x - 1 >= INT32_MAX || grid.y > 65535 ||
+        block.x > most_threads)
       return cudaErrorInvalidValue;
     ++variable("launches of " + name_of(entry));
-    stream.queue.emplace_back([=, device = current, run = kernel.binder(entry, arguments[0])] {
+    queue_work(stream, [=, device = current, run = kernel.binder(entry, arguments[0])] {
       std::string& fault = state().faults[device];
       variable("capability") = gpus[device].capability;
-      if (fault.empty() && variable("idle") == 0)
-        as_device([&] { fault = run_grid({grid.x, grid.y, 1}, {block.x, block.y, 1}, shared_bytes, run); });
+      if (--variable("launches until a fault") == 0)
+        fault = "an injected fault";
+      else if (variable("idle") == 0)
+        fault = run_grid({grid.x, grid.y, 1}, {block.x, block.y, 1}, shared_bytes, run);
     });
-    return status_of(stream.device);
+    return cudaSuccess;
   });
 }

@@ -30,7 +30,7 @@ void mma(Format format, std::uint32_t* sums, const std::uint32_t* a, std::uint32
 void wgmma(Format format, bool flip_a, bool flip_b, int n, std::uint32_t* sums, std::uint64_t a, std::uint64_t b,
            bool accumulate);
 void wgmma_wait(std::size_t pending);
-void set_registers(int count);
+void set_registers(int count, bool increase);
 
 }  // namespace emulator
 
@@ -91,11 +91,11 @@ void copy_box(void* to, const CUtensorMap& map, int x, int y, int z, std::uint64
 
 template <int count>
 void give_registers() {
-  emulator::set_registers(count);
+  emulator::set_registers(count, false);
 }
 template <int count>
 void take_registers() {
-  emulator::set_registers(count);
+  emulator::set_registers(count, true);
 }
 void wgmma_fence(Site site = {});
 void wgmma_commit();
