@@ -117,7 +117,7 @@ inline constexpr int most_decoding_rows = 4;
 /// One instruction set's vector code. A *value* is a float32 or an int32, whichever holds the type.
 struct NarrowKernels {
   const char* isa;
-  int streamed_slivers;  // of the tile of two rows, or of one on integers
+  int streamed_slivers;  // of a tile of four vectors
 
   /// By the type of W (a float, uint8 or uint4), for a float32 X: sum = fma(alpha, s, sum) for one run s. The narrow
   /// ones decode as they load, and take up to `most_decoding_rows` rows and groups in which scale * zero is exact.

@@ -68,9 +68,9 @@ void multiply_piece(const LayerBlock& block, Range some, Range depth, Corner nex
     piece.ahead_sliver = piece.w_sliver;
     piece.ahead_bytes = std::min(method.stage_depth, layer.depth - next.p) * traits(type).bits / 32 * line_bytes;
     packed->locate(item, some.begin, depth.begin, piece);
-    // A row or two of floats leave the loads no time to bring each line into L1 twice.
-    constexpr Index near = 12 * line_bytes;
-    if (rows.size() <= 2 && !is_integer(type)) piece.ahead = piece.w + near;
+    // A wide row, or two of floats, leave the loads no time to bring each line into L1 twice.
+    constexpr Index near = 6 * line_bytes;
+    if (method.wide_row || (rows.size() <= 2 && !is_integer(type))) piece.ahead = piece.w + near;
   } else {
     block.pack_w(some, depth, next);
     piece.ahead = work.w;

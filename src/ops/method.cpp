@@ -53,6 +53,7 @@ Method method_of(const Layer& layer) {
   const bool stays_narrow =
       layer.packed != nullptr || (few_rows && layer.w.pixels.column_stride == 1 && layer.depth % 2 == 0);
   method.w = method.kernel != nullptr ? method.kernel->w : stays_narrow ? stored_type(w) : Type::float32;
+  method.wide_row = layer.rows == 1 && (method.kernel != nullptr ? traits(method.w).bits >= 8 : !is_integer(method.w));
   method.stage_depth = method.kernel != nullptr ? stage_bytes * 8 / traits(method.kernel->x).bits : run_length;
   // Sums of several runs are better off in the workspace, whose rows do not crowd the same cache sets.
   method.in_place = method.kernel == nullptr && !method.row_by_row && layer.depth <= run_length && can_hold_sums(layer);
@@ -95,10 +96,8 @@ Cutting cut(const Layer& layer, const Method& method, const Caches& caches, int 
   Blocks& blocks = cutting.blocks;
   blocks.rows = ceil_div(layer.rows, cutting.row_parts);
   blocks.stages = std::clamp<Index>(room / round_up(blocks.rows, method.row_unit()), 1, stages);
-  // With few rows the time goes into reading W, so a tile reads its slivers from end to end. That of one row of floats
-  // is as wide as a piece.
-  const bool streams =
-      layer.packed != nullptr && layer.rows <= most_decoding_rows && (layer.rows > 1 || is_integer(layer.packed->type));
+  // With few rows the time goes into reading W, so a tile reads its slivers from end to end.
+  const bool streams = layer.packed != nullptr && layer.rows <= most_decoding_rows && !method.wide_row;
   blocks.slivers = streams ? narrow_kernels().streamed_slivers : piece_slivers;
   blocks.outputs = even_piece(round_up(ceil_div(outputs, cutting.output_parts), output_unit),
                               most_sums_bytes / 4 / std::max<Index>(blocks.rows, 16), piece_slivers * sliver_outputs);

@@ -15,6 +15,7 @@ struct Method {
   bool depthwise = false;
   bool row_by_row = false;                  // an unpacked W is not packed at all, and there is no kernel
   Type w{};                                 // as the slivers hold it
+  bool wide_row = false;                    // one row of X, whose tile has eight vectors: it only waits for W
   bool in_place = false;                    // Y itself holds the sums, so the tiles fetch it while they compute
   Index stage_depth = 0;                    // 0 if X and W are not read
   std::int32_t w_offset = 0, x_offset = 0;  // added to the user's integers, for the kernel's types

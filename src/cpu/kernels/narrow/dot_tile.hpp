@@ -26,7 +26,8 @@ struct DotTiles {
   static_assert(!short_sums || w_type == Type::uint4);
   /// With AVX-512, GCC spills a tall tile that also unpacks or scales.
   static constexpr bool crowded = (short_sums && Isa::registers < 32) || (L::per_line == 1 && (scaled || parts == 2));
-  static constexpr int most_rows = crowded || takes_seven_bits<Isa> ? 4 : most_tile_rows, row_vectors = 4;
+  static constexpr int most_rows = crowded || takes_seven_bits<Isa> ? 4 : most_tile_rows;
+  static constexpr int row_vectors = bits >= 8 ? 8 : 4;  // 4 bits wait for arithmetic, and not for memory
 
   [[gnu::always_inline]] static Word part_of(Word word, int part) {
     if constexpr (parts == 1) return word;
@@ -48,7 +49,7 @@ struct DotTiles {
     const RowGroup* of_x = groups.of_x + place.spot.row * stage_groups + group;
     typename L::Raw scales[vectors];
     Word zeros[vectors];
-#pragma GCC unroll 4
+#pragma GCC unroll 8
     for (int v = 0; v < vectors; ++v) {
       scales[v] = L::load(place.at(groups.scales, group, v));
       zeros[v] = L::get(place.at(groups.zeros, group, v));
@@ -84,13 +85,12 @@ struct DotTiles {
 #pragma GCC unroll 2
           for (int part = 0; part < parts; ++part, x += sizeof(std::uint32_t)) {
             Word weights[vectors];
-#pragma GCC unroll 4
-            for (int v = 0; v < vectors; ++v) weights[v] = part_of(L::get(place.at(w, v)), part);
             Place::for_each([&](int r, int v) {
+              if (r == 0) weights[v] = part_of(L::get(place.at(w, v)), part);
               sums[r][v] = dot(sums[r][v], weights[v], L::words(L::template get<std::uint32_t>(x + r * x_row_bytes)));
             });
             // Loading a word again is cheaper than the register to hold it.
-            if constexpr (rows > 4) w = L::opaque(w);
+            if constexpr (rows > 4 || vectors > 4) w = L::opaque(w);
           }
           w += line_bytes;
         };
