@@ -29,6 +29,9 @@ add_library(tilemul_objects OBJECT
   cpu/block.cpp cpu/blocking.cpp cpu/cost.cpp cpu/dots.cpp cpu/multiply.cpp cpu/pack.cpp cpu/parallel.cpp cpu/plan.cpp cpu/prepared.cpp
   cpu/roofline.cpp cpu/select.cpp cpu/serial.cpp cpu/small.cpp cpu/triangular.cpp
   runtime/executor.cpp runtime/machine.cpp runtime/pool.cpp runtime/scratch.cpp runtime/settings.cpp)
+# A wide load of fields that were just stored one by one stalls, which a tiny product feels.
+set_source_files_properties(blas/cblas.cpp blas/fortran.cpp blas/routines.cpp cpu/block.cpp cpu/multiply.cpp cpu/pack.cpp
+  cpu/small.cpp cpu/triangular.cpp PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
 # These only arrange large copies and products, so they are built for size.
 set(device_sources api/buffers.cpp api/devices.cpp device/buffer.cpp device/device.cpp device/pipeline.cpp
   device/product.cpp device/registry.cpp device/route.cpp device/schedule.cpp device/share.cpp device/trials.cpp

@@ -148,18 +148,22 @@ class Tiles {
   }
 
   /// For a tile on the diagonal: only the sums within the triangle are folded.
-  void clipped(Index rows, Index columns, const Byte* a, const Byte* b, const View& c) const {
+  void clipped(Index rows, Index columns, const Byte* a, const Byte* b, const View& c) {
     alignas(cache_line) Byte sums[tile_bytes];
-    Line line = line_;
-    line.c_column = sums_column(rows, kernel_.type);
-    line.update.write = Write::sums;
-    line.count = 1;
-    line.rows = rows;
-    for (const Range depth : split(depth_, run_length)) {
-      line.depth = depth.size();
-      call(line, columns, a + depth.begin * a_.step, b + depth.begin * b_.step, sums);
-      kernel_.fold(update_from(line_.update, depth.begin), sums, line.c_column, c, rows, columns);
+    const Index column = sums_column(rows, kernel_.type);
+    const Write first = line_.update.write;
+    line_.c_column = column;
+    line_.count = 1;
+    line_.rows = rows;
+    for (const Range run : split(depth_, run_length)) {
+      line_.depth = run.size();
+      line_.update.write = Write::sums;
+      call(line_, columns, a + run.begin * a_.step, b + run.begin * b_.step, sums);
+      line_.update.write = run.begin == 0 ? first : Write::add;
+      kernel_.fold(line_.update, sums, column, c, rows, columns);
     }
+    line_.update.write = first;
+    line_.c_column = c_.column_stride;
   }
 
   const Kernel& kernel_;

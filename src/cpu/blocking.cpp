@@ -81,7 +81,7 @@ void choose_strips(Plan& plan, const Problem& problem, const Machine& machine) {
   const Index room = problem.b.row_stride == element ? l2 * 2 / 3 : l2 / 2;
   const bool fits =
       plan.path == Path::direct || (plan.path == Path::packed && plan.tile_rows * run_bytes <= stack_bytes);
-  plan.small = cached && fits && !plan.packs_b && !problem.structured() && problem.c.row_stride == element &&
+  plan.small = cached && fits && !plan.packs_b && problem.a.general() && problem.c.row_stride == element &&
                problem.n < most_strip_columns && problem.n * run_bytes <= room;
   // A strip writes a line or two of each column of C. Beyond L2, or with few multiply-adds to hide it, that is
   // fast only while each can be a stream.

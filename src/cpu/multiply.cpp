@@ -16,7 +16,9 @@ void with_real_diagonal(const Problem& problem, const Update& update) {
   const Index count = problem.c.structure == Structure::hermitian && is_complex(problem.type) ? problem.n : 0;
   const Index half = size_of(problem.type) / 2;
   const auto clear = [&] {
-    for (Index i = 0; i < count; ++i) std::memset(problem.c.at(i, i) + half, 0, half);
+    Byte* part = problem.c.data + half;
+    const Index step = problem.c.row_stride + problem.c.column_stride;
+    for (Index i = 0; i < count; ++i, part += step) half == 4 ? std::memset(part, 0, 4) : std::memset(part, 0, 8);
   };
   clear();
   update();
@@ -28,29 +30,28 @@ void scale(const Kernel& kernel, Problem problem) {
   kernel.fold(update_of(problem), nullptr, 0, problem.c, problem.m, problem.n);
 }
 
-/// A brief product with a structured matrix, in the orientation that suits C. The smallest such matrices are written
-/// out in full on the stack; the others need blocks, but no planning.
-[[gnu::noinline]] void multiply_structured(const Kernel& kernel, const Problem& problem) {
+/// A brief product with a symmetric or Hermitian operand. The smallest such are written out in full on the stack; the
+/// others need blocks, but no planning.
+[[gnu::noinline]] void multiply_symmetric(const Kernel& kernel, const Problem& problem) {
   constexpr Index room = Index{16} << 10;
   alignas(cache_line) Byte buffer[room];
   const Index element = size_of(problem.type);
   const Index column = packed_step(problem.k, problem.type);
-  Problem full = problem;
-  if (!problem.c.general()) {
-    full.c = {buffer, element, sums_column(problem.m, problem.type)};
-    // The other triangle is wasted, but costs less than clipping tiles while its multiply-adds are few.
-    const Index bytes = problem.m * full.c.column_stride;
-    if ((bytes <= room / 8 || (bytes <= room && bytes * problem.k <= 4 * room)) && is_small(full)) {
-      multiply_small(kernel, full, {{}, {}, Write::sums});
-      return kernel.fold(update_of(problem), buffer, full.c.column_stride, problem.c, problem.m, problem.n);
-    }
-  } else if (problem.k * column <= room / 2) {
-    View& square = problem.a.general() ? full.b : full.a;
-    pack(kernel, square, problem.k, problem.k, {buffer, 0, element, column}, problem.k);
-    square = {buffer, element, column, square.conjugate};
-    if (is_small(full)) return multiply_small(kernel, full);
-  }
-  multiply_serial({kernel, plain_plan(problem, kernel), problem});
+  if (problem.k * column > room) return multiply_serial({kernel, plain_plan(problem, kernel), problem});
+  const bool left = !problem.a.general();
+  const View& square = left ? problem.a : problem.b;
+  pack(kernel, square, problem.k, problem.k, {buffer, 0, element, column}, problem.k);
+  const View full{buffer, element, column, square.conjugate};
+  multiply({problem.type, problem.m, problem.n, problem.k, problem.alpha, problem.beta, left ? full : problem.a,
+            left ? problem.b : full, problem.c});
+}
+
+/// A brief product with a structured matrix, whose C has contiguous rows.
+void multiply_structured(const Kernel& kernel, const Problem& problem) {
+  if (problem.c.general()) return multiply_symmetric(kernel, problem);
+  with_real_diagonal(problem, [&] {
+    multiply_small_triangle(kernel, problem, reads_in_place(problem));
+  });
 }
 
 /// Whether planning would cost more than it can gain over taking each run as a brief product of its own.
@@ -58,7 +59,7 @@ bool is_a_few_brief_runs(const Problem& problem) {
   if (problem.k <= run_length || problem.k > 8 * run_length || !problem.a.general() || !problem.b.general())
     return false;
   Problem run = problem.runs({0, run_length});
-  if (problem.c.general() && !is_small(run)) return false;
+  if (problem.c.general() ? !is_small(run) : problem.c.row_stride != size_of(problem.type)) return false;
   run.m = ceil_div(problem.m * problem.k, run_length);  // as much work as all of them
   return is_brief(run);
 }
@@ -72,11 +73,15 @@ void plan_and_multiply(const Problem& given) {
   const Kernel& kernel = kernel_for(given.type);
   if (!given.multiplies()) {
     with_real_diagonal(given, [&] { scale(kernel, given); });
-  } else if (const Problem problem = normalised(given); problem.structured() && is_brief(problem)) {
-    with_real_diagonal(problem, [&] {
-      multiply_structured(kernel, problem.c.row_stride == size_of(problem.type) ? problem : problem.transposed());
-    });
-  } else if (is_small(problem)) {
+    return;
+  }
+  const Index element = size_of(given.type);
+  if (given.structured() && is_brief(given)) {
+    if (given.c.row_stride == element) return multiply_structured(kernel, given);
+    if (given.c.column_stride == element) return multiply_structured(kernel, given.transposed());
+  }
+  const Problem problem = normalised(given);
+  if (is_small(problem)) {
     multiply_small(kernel, problem);
   } else if (is_small(problem.transposed())) {
     multiply_small(kernel, problem.transposed());

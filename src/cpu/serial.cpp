@@ -27,6 +27,10 @@ void multiply_strips(const Product& product) {
   const bool in_place = product.plan.path == Path::direct;
   for (const Range depth : split(product.problem.k, run_length)) {
     const Problem run = product.problem.runs(depth);
+    if (!run.c.general()) {
+      multiply_small_triangle(product.kernel, run, in_place);
+      continue;
+    }
     Line line = line_of(run);
     line.a_ahead = in_place ? product.plan.a_ahead : 0;
     (in_place ? multiply_small_in_place : multiply_small_packing)(product.kernel, line, run.n, run.a.data, run.b.data,

@@ -45,14 +45,67 @@ void multiply_small_packing(const Kernel& kernel, Line& line, Index columns, con
     return;
   }
 
+  // Short strips are copied several at a time.
+  constexpr Index shared_bytes = Index{8} << 10;
   alignas(cache_line) Byte buffer[stack_bytes];
-  for (Index i = 0; i < rows; i += line.rows) {
-    line.rows = strip_rows(kernel, rows - i, columns);
-    while (packed_step(line.rows, kernel.type) * line.depth > stack_bytes)
-      line.rows = round_down(line.rows - 1, kernel.lanes);
-    line.a_step = packed_step(line.rows, kernel.type);
-    pack(kernel, from.from(i, 0), line.rows, line.depth, {buffer, 0, element, line.a_step}, line.rows);
-    multiply_strip(kernel.tiles, line, columns, buffer, b, c + i * element);
+  const Index shared_rows = shared_bytes / (kernel.tile_rows * element * line.depth) * kernel.tile_rows;
+  line.a_row = element;
+  for (Index i = 0, height = 0; i < rows; i += height) {
+    height = rows - i <= shared_rows + kernel.lanes ? rows - i : std::max(shared_rows, strip_rows(kernel, rows - i, columns));
+    while (packed_step(height, kernel.type) * line.depth > stack_bytes) height = round_down(height - 1, kernel.lanes);
+    line.rows = height;
+    line.a_step = packed_step(height, kernel.type);
+    pack(kernel, from.from(i, 0), height, line.depth, {buffer, 0, element, line.a_step}, height);
+    multiply_small_in_place(kernel, line, columns, buffer, b, c + i * element);
+  }
+}
+
+void multiply_small_triangle(const Kernel& kernel, const Problem& problem, bool in_place) {
+  constexpr Index room = Index{16} << 10;  // the square of the tallest tile
+  alignas(cache_line) Byte sums[room];
+  alignas(cache_line) Byte buffer[stack_bytes];
+  const Index element = size_of(kernel.type);
+  const Index lanes = kernel.lanes;
+  const View& c = problem.c;
+  const bool transposing = !in_place && problem.a.column_stride == element && problem.m <= lanes;
+  const TileTable& tiles = transposing ? kernel.transposing : kernel.tiles;
+  const bool packs = !in_place && !transposing;
+  Index height = problem.m;
+  if (height > kernel.tile_rows + lanes || height * sums_column(height, kernel.type) > room) height = kernel.tile_rows;
+  while (packs && packed_step(height, kernel.type) * problem.k > stack_bytes) height = round_down(height - 1, lanes);
+
+  const Update update = update_of(problem);
+  Line line = line_of(problem);
+  if (packs) line.a_row = element, line.a_step = packed_step(height, kernel.type);
+  const Index column = sums_column(height, kernel.type);
+  // The short strip goes where the triangle is narrow.
+  Range rows{0, c.lower && height < problem.m ? (problem.m - 1) % height + 1 : height};
+  for (; rows.begin < problem.m; rows = {rows.end, std::min(problem.m, rows.end + height)}) {
+    const Range square{std::clamp<Index>(rows.begin + c.diagonal, 0, problem.n),
+                       std::clamp<Index>(rows.end + c.diagonal, 0, problem.n)};
+    const Range beside = c.lower ? Range{0, square.begin} : Range{square.end, problem.n};
+    if (square.empty() && beside.empty()) continue;
+    const Byte* a = packs ? buffer : problem.a.at(rows.begin, 0);
+    if (packs)
+      pack(kernel, problem.a.from(rows.begin, 0), rows.size(), problem.k, {buffer, 0, element, line.a_step}, height);
+
+    // The square on the diagonal goes through stored sums, without the vectors that lie outside the triangle.
+    const View corner = c.from(rows.begin, square.begin);
+    line.update.write = Write::sums;
+    line.c_column = column;
+    for (const Range columns : split(square.size(), lanes)) {
+      const Range stored = corner.stored_rows({0, rows.size()}, columns);
+      line.rows = stored.size();
+      multiply_strip(tiles, line, columns.size(), a + stored.begin * line.a_row,
+                     problem.b.at(0, square.begin + columns.begin),
+                     sums + stored.begin * element + columns.begin * column);
+    }
+    line.update.write = update.write;
+    line.c_column = c.column_stride;
+    line.rows = rows.size();
+    if (!beside.empty())
+      multiply_strip(tiles, line, beside.size(), a, problem.b.at(0, beside.begin), c.at(rows.begin, beside.begin));
+    kernel.fold(update, sums, column, corner, rows.size(), square.size());
   }
 }
 

@@ -45,6 +45,10 @@ inline Index strip_rows(const Kernel& kernel, Index rows, Index columns) {
 /// to within a column, with `line` set up for it.
 template <class Emit>
 [[gnu::always_inline]] inline void cover_strip(const TileFamily& family, Index columns, Line& line, const Emit& emit) {
+  if (columns <= family.columns) {
+    line.count = 1;
+    return emit(family.by_width[columns - 1], 0);
+  }
   const auto n = static_cast<std::uint16_t>(columns);  // a narrow division is several times as fast
   const auto tiles = static_cast<std::uint16_t>(static_cast<std::uint16_t>(n + family.columns - 1) /
                                                 static_cast<std::uint16_t>(family.columns));
@@ -64,9 +68,11 @@ template <class Emit>
 void multiply_small_in_place(const Kernel& kernel, Line& line, Index columns, const Byte* a, const Byte* b, Byte* c);
 void multiply_small_packing(const Kernel& kernel, Line& line, Index columns, const Byte* a, const Byte* b, Byte* c);
 
-[[gnu::always_inline]] inline void multiply_small(const Kernel& kernel, const Problem& problem, const Update& update) {
+/// The same for one triangle of C.
+void multiply_small_triangle(const Kernel& kernel, const Problem& problem, bool in_place);
+
+[[gnu::always_inline]] inline void multiply_small(const Kernel& kernel, const Problem& problem) {
   Line line = line_of(problem);
-  line.update = update;
   const Byte* a = problem.a.data;
   const Byte* b = problem.b.data;
   if (!reads_in_place(problem)) return multiply_small_packing(kernel, line, problem.n, a, b, problem.c.data);
@@ -75,10 +81,6 @@ void multiply_small_packing(const Kernel& kernel, Line& line, Index columns, con
     if (problem.n <= family.columns) return family.by_width[problem.n - 1](line, a, b, problem.c.data);
   }
   multiply_small_in_place(kernel, line, problem.n, a, b, problem.c.data);
-}
-
-[[gnu::always_inline]] inline void multiply_small(const Kernel& kernel, const Problem& problem) {
-  multiply_small(kernel, problem, update_of(problem));
 }
 
 }  // namespace tilemul::internal

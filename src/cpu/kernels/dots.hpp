@@ -3,34 +3,64 @@
 #pragma once
 
 #include "cpu/kernels/fold.hpp"
+#include "cpu/kernels/transpose.hpp"
 
 namespace tilemul::internal {
 
 template <class V>
 class Dots {
  public:
-  static void multiply(const Update& update, Index rows, Index depth, const Byte* a, Index a_row, const Byte* x,
-                       Byte* y) {
+  [[gnu::flatten]] static void multiply(const Update& update, Index rows, Index depth, const Byte* a, Index a_row,
+                                        const Byte* x, Byte* y) {
+    const Dots dots(update, depth, a_row, x);
     Index i = 0;
-    for (; i + most_rows <= rows; i += most_rows)
-      group<most_rows>(update, depth, a + i * a_row, a_row, x, y + i * V::element);
-    last_groups<most_rows / 2>(update, rows - i, depth, a + i * a_row, a_row, x, y + i * V::element);
+    if (depth <= partials)
+      for (; i + V::lanes <= rows; i += V::lanes) dots.short_rows(a + i * a_row, y + i * V::element);
+    for (; i + most_rows <= rows; i += most_rows) dots.group<most_rows>(a + i * a_row, y + i * V::element);
+    dots.last_groups<most_rows / 2>(rows - i, a + i * a_row, y + i * V::element);
   }
 
  private:
   using Raw = typename V::Raw;
-  static constexpr int vectors = dot_group_bytes / V::bytes;
+  static constexpr int vectors = dot_group_bytes / V::bytes, partials = dot_group_bytes / V::element;
   // Eight chains hide the fma's latency, and leave registers free on any instruction set.
   static constexpr int chain_rows = vectors * V::parts < 8 ? 8 / (vectors * V::parts) : 1;
   static constexpr int most_rows = V::lanes < chain_rows ? V::lanes : chain_rows;
 
+  Dots(const Update& update, Index depth, Index a_row, const Byte* x)
+      : folder_(update), write_(update.write), depth_(depth), a_row_(a_row), x_(x) {}
+
+  /// Rows with at most one term for each partial sum. Each takes a lane, so that the tree needs no shuffles.
+  void short_rows(const Byte* a, Byte* y) const {
+    constexpr int width = Transposed<V>::width;
+    Raw sums[V::parts][partials] = {};
+#pragma GCC unroll 16
+    for (int first = 0; first < partials; first += width) {
+      if (first >= depth_) break;
+      const Transposed<V> block(a + first * V::element, a_row_, V::lanes, V::least(width, depth_ - first));
+#pragma GCC unroll 16
+      for (int i = first * V::parts; i < (first + width) * V::parts; ++i)
+        if (const int p = i / V::parts; p < depth_)
+          sums[i % V::parts][p] = V::fma(block[p - first], V::broadcast(x_ + i * sizeof(typename V::Real)), Raw{});
+    }
+    const Raw first = tree<partials>(sums[0]);
+    V::store(y, folder_.fold(first, V::parts == 2 ? tree<partials>(sums[V::parts - 1]) : first, folder_.start(write_, y)));
+  }
+
   template <int count>
-  [[gnu::always_inline]] static void last_groups(const Update& update, Index rows, Index depth, const Byte* a,
-                                                 Index a_row, const Byte* x, Byte* y) {
+  static Raw tree(Raw* sums) {
+    if constexpr (count == 1) return sums[0];
+#pragma GCC unroll 8
+    for (int i = 0; i < count / 2; ++i) sums[i] += sums[i + count / 2];
+    return tree<(count + 1) / 2>(sums);
+  }
+
+  template <int count>
+  void last_groups(Index rows, const Byte* a, Byte* y) const {
     if constexpr (count > 0) {
       const Index done = rows & count;
-      if (done != 0) group<count>(update, depth, a, a_row, x, y);
-      last_groups<count / 2>(update, rows, depth, a + done * a_row, a_row, x, y + done * V::element);
+      if (done != 0) group<count>(a, y);
+      last_groups<count / 2>(rows, a + done * a_row_, y + done * V::element);
     }
   }
 
@@ -39,73 +69,82 @@ class Dots {
     return i / 2 * 2 + part;
   }
 
-  /// The even or odd pieces of `size` elements.
-  template <int size, int odd>
-  static constexpr int alternate(int i) {
+  /// In each 2 * `size` elements: the low or high half of a's, then that of b's. The smaller sizes stay within 16
+  /// bytes, where shuffles are cheap.
+  template <int size, int high>
+  static constexpr int halves(int i) {
     constexpr int piece = size * V::parts;
-    return (i / piece * 2 + odd) * piece + i % piece;
+    return i / piece % 2 * V::reals + (i / (2 * piece) * 2 + high) * piece + i % piece;
   }
 
-  /// Halves the partial sums of `count` registers at once, until lane r of the first holds the whole sum of row r.
-  template <int count, int half>
-  [[gnu::always_inline]] static Raw reduce(Raw* sums) {
-    if constexpr (half > 0) {
+  template <int stride>
+  static constexpr int gather(int i) {
+    return (i / V::parts * stride * V::parts + i % V::parts) % V::reals;
+  }
+
+  /// Halves the partial sums of `count` rows at once, until their whole sums lie evenly spread over one register.
+  template <int count, int size>
+  static Raw reduce(Raw* sums) {
+    if constexpr (size > 0) {
 #pragma GCC unroll 4
-      for (int i = 0; i < count; i += 2) {
+      for (int i = 0; i < (count + 1) / 2; ++i) {
         const Raw a = sums[i];
-        const Raw b = sums[count > 1 ? i + 1 : i];
-        sums[i / 2] = V::template shuffle<alternate<half, 0>>(a, b) + V::template shuffle<alternate<half, 1>>(a, b);
+        const Raw b = sums[i + count / 2];
+        sums[i] = V::template shuffle<halves<size, 0>>(a, b) + V::template shuffle<halves<size, 1>>(a, b);
       }
-      return reduce<(count + 1) / 2, half / 2>(sums);
+      return reduce<(count + 1) / 2, size / 2>(sums);
     }
     return sums[0];
   }
 
   template <int count>
-  [[gnu::flatten, gnu::always_inline]] static void group(const Update& update, Index depth, const Byte* a, Index a_row,
-                                                         const Byte* x, Byte* y) {
-    Raw sums[vectors][V::parts][count] = {};
-    const auto step = [&](int v, Index offset, const auto& load) {
-      const Raw factors = load(x + offset);
+  void group(const Byte* a, Byte* y) const {
+    Raw sums[V::parts][count][vectors] = {};
+    const auto step = [&](int v, Index offset, auto... mask) {
+      const Raw factors = V::load(x_ + offset, mask...);
 #pragma GCC unroll 8
       for (int r = 0; r < count; ++r) {
-        const Raw row = load(a + r * a_row + offset);
+        const Raw row = V::load(a + r * a_row_ + offset, mask...);
         if constexpr (V::parts == 1) {
-          sums[v][0][r] = V::fma(row, factors, sums[v][0][r]);
+          sums[0][r][v] = V::fma(row, factors, sums[0][r][v]);
         } else {
-          sums[v][0][r] = V::fma(row, V::template shuffle<duplicate<0>>(factors, factors), sums[v][0][r]);
-          sums[v][1][r] = V::fma(row, V::template shuffle<duplicate<1>>(factors, factors), sums[v][1][r]);
+          sums[0][r][v] = V::fma(row, V::template shuffle<duplicate<0>>(factors, factors), sums[0][r][v]);
+          sums[1][r][v] = V::fma(row, V::template shuffle<duplicate<1>>(factors, factors), sums[1][r][v]);
         }
       }
     };
-    const Index bytes = depth * V::element;
+    const Index bytes = depth_ * V::element;
     Index done = 0;
     for (; done + dot_group_bytes <= bytes; done += dot_group_bytes)
 #pragma GCC unroll 4
-      for (int v = 0; v < vectors; ++v) step(v, done + v * V::bytes, [](const Byte* from) { return V::load(from); });
+      for (int v = 0; v < vectors; ++v) step(v, done + v * V::bytes);
     if (done < bytes) {
 #pragma GCC unroll 4
       for (int v = 0; v < vectors; ++v) {
         const Index start = V::least(done + v * V::bytes, bytes);
-        const auto mask = V::first(V::least(bytes - start, V::bytes) / V::element);
-        step(v, start, [&](const Byte* from) { return V::load(from, mask); });
+        step(v, start, V::first(V::least(bytes - start, V::bytes) / V::element));
       }
     }
 
     Raw totals[V::parts];
 #pragma GCC unroll 2
     for (int part = 0; part < V::parts; ++part) {
+      Raw rows[count];
 #pragma GCC unroll 8
-      for (int r = 0; r < count; ++r) {
-        if constexpr (vectors == 4) sums[0][part][r] += sums[2][part][r], sums[1][part][r] += sums[3][part][r];
-        if constexpr (vectors >= 2) sums[0][part][r] += sums[1][part][r];
-      }
-      totals[part] = reduce<count, V::lanes / 2>(sums[0][part]);
+      for (int r = 0; r < count; ++r) rows[r] = tree<vectors>(sums[part][r]);
+      const Raw spread = reduce<count, V::lanes / 2>(rows);
+      totals[part] = count == 1 ? spread : V::template shuffle<gather<V::lanes / count>>(spread, spread);
     }
-    const auto mask = V::first(count);
-    const Raw sum = Combine<V>(update.conjugate_a, update.conjugate_b)(totals[0], totals[V::parts - 1]);
-    V::store(y, Factor<V>(update.alpha).fold(sum, start_of_c<V>(update, y, mask)), mask);
+    const auto put = [&](auto... mask) {
+      V::store(y, folder_.fold(totals[0], totals[V::parts - 1], folder_.start(write_, y, mask...)), mask...);
+    };
+    count == V::lanes ? put() : put(V::first(count));
   }
+
+  Folder<V> folder_;
+  Write write_;
+  Index depth_, a_row_;
+  const Byte* x_;
 };
 
 }  // namespace tilemul::internal

@@ -21,9 +21,13 @@ class Factor {
   [[gnu::always_inline]] explicit Factor(const Scalar& scalar) : Factor(scalar.re, scalar.im) {}
 
   /// c + scalar * s
-  [[gnu::always_inline]] Raw fold(Raw s, Raw c) const {
+  [[gnu::always_inline]] Raw fold(Raw s, Raw c) const { return fold(s, c, turns_); }
+
+  /// Whether it has an imaginary part. A loop may ask once, and pass the answer on.
+  [[gnu::always_inline]] bool turns() const { return turns_; }
+  [[gnu::always_inline]] Raw fold(Raw s, Raw c, bool turns) const {
     c = V::fma(re_, s, c);
-    return turns_ ? V::fma(im_, V::swap_parts(s), c) : c;
+    return turns ? V::fma(im_, V::swap_parts(s), c) : c;
   }
 
   /// scalar * c
@@ -42,52 +46,93 @@ class Combine {
 
   [[gnu::always_inline]] Combine(bool conjugate_a, bool conjugate_b) {
     if constexpr (V::parts == 2) {
-      first_signs_ = conjugate_a ? V::pairs(1, -1) : V::all(1);
-      second_signs_ = V::swap_parts(first_signs_) * (conjugate_b ? V::pairs(1, -1) : V::pairs(-1, 1));
+      negates_first_ = conjugate_a;
+      second_signs_ = conjugate_a ? (conjugate_b ? V::pairs(-1, -1) : V::pairs(1, 1))
+                                  : (conjugate_b ? V::pairs(1, -1) : V::pairs(-1, 1));
     }
   }
 
   /// A real column passes its one accumulator twice. Products with a sign are exact, so this rounds as one addition.
-  [[gnu::always_inline]] Raw operator()(Raw first, Raw second) const {
-    return V::parts == 2 ? V::fma(V::swap_parts(second), second_signs_, first * first_signs_) : first;
+  [[gnu::always_inline]] Raw operator()(Raw first, Raw second) const { return (*this)(first, second, negates_first_); }
+
+  /// Whether ir changes its sign. A loop may ask once, and pass the answer on.
+  [[gnu::always_inline]] bool negates_first() const { return negates_first_; }
+  [[gnu::always_inline]] Raw operator()(Raw first, Raw second, bool negates_first) const {
+    if constexpr (V::parts == 1) return first;
+    return V::fma(V::swap_parts(second), second_signs_, negates_first ? first * V::pairs(1, -1) : first);
   }
 
  private:
-  Raw first_signs_{}, second_signs_{};
+  Raw second_signs_{};
+  bool negates_first_ = false;
 };
 
-/// Applies beta to a vector of C, which it reads only if it must.
+/// An Update, spread over the lanes.
 template <class V>
-[[gnu::always_inline]] inline typename V::Raw start_of_c(const Update& update, const Byte* c, auto... mask) {
-  if (update.write == Write::replace) return typename V::Raw{};
-  return update.write == Write::scale ? Factor<V>(update.beta).scale(V::load(c, mask...)) : V::load(c, mask...);
+class Folder {
+ public:
+  using Raw = typename V::Raw;
+
+  [[gnu::always_inline]] explicit Folder(const Update& update)
+      : alpha_(update.alpha), beta_(update.beta), combine_(update.conjugate_a, update.conjugate_b) {}
+
+  /// Applies beta to a vector of C, which it reads only if it must.
+  [[gnu::always_inline]] Raw start(Write write, const Byte* c, auto... mask) const {
+    if (write == Write::replace) return Raw{};
+    return write == Write::scale ? beta_.scale(V::load(c, mask...)) : V::load(c, mask...);
+  }
+
+  [[gnu::always_inline]] Raw fold(Raw first, Raw second, Raw c) const {
+    return alpha_.fold(combine_(first, second), c);
+  }
+
+ private:
+  Factor<V> alpha_, beta_;
+  Combine<V> combine_;
+};
+
+template <class V>
+[[gnu::always_inline]] inline void fold_columns(const Folder<V>& folder, Write write, const Byte* sums,
+                                                Index sums_column, const View& view, Index rows, Index columns) {
+  const Index row_stride = view.row_stride;
+  const Index column_stride = view.column_stride;
+  // Column j is stored from row j + above to the one before j + below.
+  const bool triangle = view.structure != Structure::general;
+  const Index above = triangle && view.lower ? -view.diagonal : -columns;
+  const Index below = triangle && !view.lower ? 1 - view.diagonal : rows;
+  Byte* c = view.data;
+  for (Index j = 0; j < columns; ++j, c += column_stride) {
+    const auto result = [&](Index at, const Byte* from, auto... mask) __attribute__((always_inline)) {
+      const typename V::Raw start = folder.start(write, from, mask...);
+      if (sums == nullptr) return start;
+      const Byte* first = sums + j * sums_column + at;
+      return folder.fold(V::load(first, mask...), V::load(first + (V::parts - 1) * (sums_column >> 1), mask...), start);
+    };
+    Index at = (j + above > 0 ? j + above : 0) * V::element;
+    const Index end = V::least(rows, j + below) * V::element;
+    if (row_stride == V::element && end - at >= V::bytes) {
+      // The last vector overlaps the one before it, which spares a mask. So it is read first.
+      const typename V::Raw last = result(end - V::bytes, c + end - V::bytes);
+      for (; at < end - V::bytes; at += V::bytes) V::store(c + at, result(at, c + at));
+      V::store(c + end - V::bytes, last);
+      continue;
+    }
+    const Index count = row_stride == V::element && end > at ? (end - at) / V::element : 1;
+    const auto mask = V::first(count);
+    for (Byte* to = c + at / V::element * row_stride; at < end; at += count * V::element, to += row_stride)
+      V::store(to, result(at, to, mask), mask);
+  }
 }
 
 template <class V>
-void fold_sums(const Update& shared, const Byte* sums, Index sums_column, const View& view, Index rows, Index columns) {
-  const Update update = shared;
-  const View c = view;
-  const Factor<V> alpha(update.alpha);
-  const Combine<V> combine(update.conjugate_a, update.conjugate_b);
-  const bool triangle = c.structure != Structure::general;
-  for (Index j = 0; j < columns; ++j) {
-    const auto fold = [&](Index i, auto... mask) __attribute__((always_inline)) {
-      Byte* to = c.data + i * c.row_stride + j * c.column_stride;
-      typename V::Raw value = start_of_c<V>(update, to, mask...);
-      if (sums != nullptr) {
-        const Byte* first = sums + i * V::element + j * sums_column;
-        const Byte* second = first + (V::parts - 1) * (sums_column / 2);
-        value = alpha.fold(combine(V::load(first, mask...), V::load(second, mask...)), value);
-      }
-      V::store(to, value, mask...);
-    };
-    Index i = triangle && c.lower && j > c.diagonal ? j - c.diagonal : 0;
-    const Index end = triangle && !c.lower ? V::least(rows, j - c.diagonal + 1) : rows;
-    if (c.row_stride != V::element)
-      for (; i < end; ++i) fold(i, V::first(1));
-    for (; i + V::lanes <= end; i += V::lanes) fold(i);
-    if (i < end) fold(i, V::first(end - i));
-  }
+void fold_sums(const Update& update, const Byte* sums, Index sums_column, const View& c, Index rows, Index columns) {
+  const Folder<V> folder(update);
+  // The usual cases get loops without tests.
+  const bool usual = sums != nullptr && c.row_stride == V::element;
+  if (usual && update.write == Write::add) return fold_columns(folder, Write::add, sums, sums_column, c, rows, columns);
+  if (usual && update.write == Write::replace)
+    return fold_columns(folder, Write::replace, sums, sums_column, c, rows, columns);
+  fold_columns(folder, update.write, sums, sums_column, c, rows, columns);
 }
 
 }  // namespace tilemul::internal

@@ -94,12 +94,38 @@ template <class V>
   }
 }
 
+/// Whole vectors of rows that are too short to repay a call each, or a prefetch. Their last group of columns overlaps
+/// the one before it.
+template <class V>
+[[gnu::flatten]] void transpose_short_rows(const Byte* from, Index row_stride, Index vectors, Index depth, Byte* to,
+                                           Index step) {
+  using Block = Transposed<V>;
+  const auto put = [&](const Block& block, Byte* at, Index count) {
+#pragma GCC unroll 8
+    for (int p = 0; p < Block::width; ++p, at += step)
+      if (p < count) V::store(at, block[p]);
+  };
+  const Index last = depth - Block::width;
+  for (; vectors > 0; --vectors, from += V::lanes * row_stride, to += V::bytes) {
+    if (last < 0) {
+      put(Block(from, row_stride, V::lanes, depth), to, depth);
+      continue;
+    }
+    for (Index p = 0;; p = V::least(p + Block::width, last)) {
+      put(Block(from + p * V::element, row_stride), to + p * step, Block::width);
+      if (p == last) break;
+    }
+  }
+}
+
 template <class V>
 void pack_slivers_transposing(const View& from, Index rows, Index depth, const Slivers& to, Index height) {
   Byte* sliver = to.data;
   for (Index first = 0; first < rows; first += height, sliver += to.next) {
     const Index count = V::least(height, rows - first);
-    for (Index i = 0; i < count; i += V::lanes)
+    const Index short_vectors = depth * V::element <= 4 * cache_line ? count / V::lanes : 0;
+    transpose_short_rows<V>(from.data + first * from.row_stride, from.row_stride, short_vectors, depth, sliver, to.step);
+    for (Index i = short_vectors * V::lanes; i < count; i += V::lanes)
       transpose_vector<V>(from.data + (first + i) * from.row_stride, from.row_stride, V::least(V::lanes, count - i),
                           depth, sliver + i * V::element, to.step);
   }

@@ -121,8 +121,8 @@ struct Tile {
     if (depth > 0) steps(depth, false);
   }
 
-  [[gnu::always_inline]] Raw sum(const Combine<V>& combine, int j, int v) const {
-    return combine(sums[j * V::parts][v], sums[j * V::parts + V::parts - 1][v]);
+  [[gnu::always_inline]] Raw sum(const Combine<V>& combine, int j, int v, auto... negates) const {
+    return combine(sums[j * V::parts][v], sums[j * V::parts + V::parts - 1][v], negates...);
   }
 
   [[gnu::always_inline]] void resume(const Byte* c, Index c_column) {
@@ -133,16 +133,24 @@ struct Tile {
     for_each<real_width>([&](int j, int v) { store(c + j * (c_column / V::parts), v, sums[j][v]); });
   }
 
-  [[gnu::always_inline]] void write(const Update& update, Byte* c, Index c_column) const {
-    if (update.write == Write::sums) return save(c, c_column);
-    const Factor<V> alpha(update.alpha);
-    const Combine<V> combine(update.conjugate_a, update.conjugate_b);
-    if (update.write == Write::replace)
-      return for_each<width>([&](int j, int v) { store(c + j * c_column, v, alpha.fold(sum(combine, j, v), Raw{})); });
-    // All loads come first: one that follows a masked store to the same line would wait for it to retire.
+  [[gnu::always_inline]] void write(Write write, const Factor<V>& alpha, const Combine<V>& combine, Byte* c,
+                                    Index c_column) const {
+    if (write == Write::sums) return save(c, c_column);
     Raw results[width][height];
-    for_each<width>([&](int j, int v) { results[j][v] = alpha.fold(sum(combine, j, v), load(c + j * c_column, v)); });
-    for_each<width>([&](int j, int v) { store(c + j * c_column, v, results[j][v]); });
+    const auto join = [&](bool negates) __attribute__((always_inline)) {
+      for_each<width>([&](int j, int v) { results[j][v] = sum(combine, j, v, negates); });
+    };
+    combine.negates_first() ? join(true) : join(false);
+    // All loads come first: one that follows a masked store to the same line would wait for it to retire.
+    const auto fold = [&](bool turns, bool reads) __attribute__((always_inline)) {
+      for_each<width>([&](int j, int v) {
+        results[j][v] = alpha.fold(results[j][v], reads ? load(c + j * c_column, v) : Raw{}, turns);
+      });
+      for_each<width>([&](int j, int v) { store(c + j * c_column, v, results[j][v]); });
+    };
+    if (alpha.turns()) [[unlikely]]
+      return fold(true, write != Write::replace);
+    write == Write::replace ? fold(false, false) : fold(false, true);
   }
 
   [[gnu::always_inline]] static void prefetch(const Byte* c, Index c_column) {
@@ -164,6 +172,8 @@ template <class V, int height, int width, bool masked, bool transposing>
 [[gnu::flatten]] void multiply_tiles(const Line& line, const Byte* a, const Byte* b, Byte* c) {
   Tile<V, height, width, masked> tile;
   tile.mask = V::first(masked ? line.rows - (height - 1) * V::lanes : V::lanes);
+  const Factor<V> alpha(line.update.alpha);
+  const Combine<V> combine(line.update.conjugate_a, line.update.conjugate_b);
   for (Index count = line.count;; a += line.a_next, b += line.b_next, c += line.c_next) {
     if (line.update.write == Write::scale) [[unlikely]]
       tile.scale(line.update.beta, c, line.c_column);
@@ -178,7 +188,7 @@ template <class V, int height, int width, bool masked, bool transposing>
     } else {
       tile.accumulate(line, a, b);
     }
-    tile.write(line.update, c, line.c_column);
+    tile.write(line.update.write, alpha, combine, c, line.c_column);
     if (--count == 0) break;
   }
 }
