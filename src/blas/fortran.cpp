@@ -32,53 +32,53 @@ struct Functions {
             {c, call.integer(ldc)}};
   }
 
-  [[gnu::always_inline]] static void gemm(Call call, Letter ta, Letter tb, Int m, Int n, Int k, In alpha, In a, Int lda,
+  [[gnu::always_inline]] static void gemm(const Call& call, Letter ta, Letter tb, Int m, Int n, Int k, In alpha, In a, Int lda,
                                           In b, Int ldb, In beta, void* c, Int ldc) {
     blas::gemm(call, product(call, ta, tb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc));
   }
 
-  [[gnu::always_inline]] static void gemv(Call call, Letter trans, Int m, Int n, In alpha, In a, Int lda, In x,
+  [[gnu::always_inline]] static void gemv(const Call& call, Letter trans, Int m, Int n, In alpha, In a, Int lda, In x,
                                           Int incx, In beta, void* y, Int incy) {
     blas::gemv(call, flag(trans), call.integer(m), call.integer(n), scalar(alpha), {a, call.integer(lda)}, x,
                call.integer(incx), scalar(beta), y, call.integer(incy));
   }
 
-  static void sbgemm(Call call, Letter ta, Letter tb, Int m, Int n, Int k, In alpha, In a, Int lda, In b, Int ldb,
+  static void sbgemm(const Call& call, Letter ta, Letter tb, Int m, Int n, Int k, In alpha, In a, Int lda, In b, Int ldb,
                      In beta, void* c, Int ldc) {
     blas::sbgemm(call, product(call, ta, tb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc));
   }
 
-  static void gemmt(Call call, Letter uplo, Letter ta, Letter tb, Int n, Int k, In alpha, In a, Int lda, In b, Int ldb,
+  static void gemmt(const Call& call, Letter uplo, Letter ta, Letter tb, Int n, Int k, In alpha, In a, Int lda, In b, Int ldb,
                     In beta, void* c, Int ldc) {
     blas::gemmt(call, flag(uplo), product(call, ta, tb, n, n, k, alpha, a, lda, b, ldb, beta, c, ldc));
   }
 
-  static void gemm_batch(Call call, Letter ta, Letter tb, Int m, Int n, Int k, In alpha, const In* a, Int lda,
+  static void gemm_batch(const Call& call, Letter ta, Letter tb, Int m, Int n, Int k, In alpha, const In* a, Int lda,
                          const In* b, Int ldb, In beta, void* const* c, Int ldc, Int groups, Int sizes) {
     blas::gemm_batch(call,
                      {flag_at, ta, tb, m, n, k, alpha, lda, ldb, beta, ldc, a, b, c, call.integer(groups), sizes});
   }
 
-  static void gemm_batch_strided(Call call, Letter ta, Letter tb, Int m, Int n, Int k, In alpha, In a, Int lda,
+  static void gemm_batch_strided(const Call& call, Letter ta, Letter tb, Int m, Int n, Int k, In alpha, In a, Int lda,
                                  Int stridea, In b, Int ldb, Int strideb, In beta, void* c, Int ldc, Int stridec,
                                  Int count) {
     blas::gemm_batch_strided(call, product(call, ta, tb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc),
                              call.integer(stridea), call.integer(strideb), call.integer(stridec), call.integer(count));
   }
 
-  static void symm(Call call, Letter side, Letter uplo, Int m, Int n, In alpha, In a, Int lda, In b, Int ldb, In beta,
+  static void symm(const Call& call, Letter side, Letter uplo, Int m, Int n, In alpha, In a, Int lda, In b, Int ldb, In beta,
                    void* c, Int ldc) {
     blas::symm(call, flag(side), flag(uplo), call.integer(m), call.integer(n), scalar(alpha), {a, call.integer(lda)},
                {b, call.integer(ldb)}, scalar(beta), {c, call.integer(ldc)});
   }
 
-  static void syrk(Call call, Letter uplo, Letter trans, Int n, Int k, In alpha, In a, Int lda, In beta, void* c,
+  static void syrk(const Call& call, Letter uplo, Letter trans, Int n, Int k, In alpha, In a, Int lda, In beta, void* c,
                    Int ldc) {
     blas::syrk(call, flag(uplo), flag(trans), call.integer(n), call.integer(k), real(alpha), {a, call.integer(lda)},
                nullptr, real(beta), {c, call.integer(ldc)});
   }
 
-  static void syr2k(Call call, Letter uplo, Letter trans, Int n, Int k, In alpha, In a, Int lda, In b, Int ldb, In beta,
+  static void syr2k(const Call& call, Letter uplo, Letter trans, Int n, Int k, In alpha, In a, Int lda, In b, Int ldb, In beta,
                     void* c, Int ldc) {
     const Matrix second{b, call.integer(ldb)};
     blas::syrk(call, flag(uplo), flag(trans), call.integer(n), call.integer(k), scalar(alpha), {a, call.integer(lda)},
@@ -86,7 +86,7 @@ struct Functions {
   }
 
   template <bool solve>
-  static void triangular(Call call, Letter side, Letter uplo, Letter ta, Letter diag, Int m, Int n, In alpha, In a,
+  static void triangular(const Call& call, Letter side, Letter uplo, Letter ta, Letter diag, Int m, Int n, In alpha, In a,
                          Int lda, void* b, Int ldb) {
     blas::triangular(call, solve, flag(side), flag(uplo), flag(ta), flag(diag), call.integer(m), call.integer(n),
                      scalar(alpha), {a, call.integer(lda)}, {b, call.integer(ldb)});

@@ -12,7 +12,7 @@ namespace tilemul::internal::blas {
 template <const Routine& routine, auto function>
 struct Entry;
 
-template <const Routine& routine, class... Parameters, void (*function)(Call, Parameters...)>
+template <const Routine& routine, class... Parameters, void (*function)(const Call&, Parameters...)>
 struct Entry<routine, function> {
   template <int index>
   using Parameter = std::tuple_element_t<index, std::tuple<Parameters...>>;

@@ -10,6 +10,6 @@ namespace tilemul::internal {
 void pack(const Kernel& kernel, const View& from, Index rows, Index depth, const Slivers& to, Index height);
 
 /// Between general views.
-void copy(const Kernel& kernel, View from, View to, Index rows, Index columns);
+void copy(const Kernel& kernel, const View& from, const View& to, Index rows, Index columns);
 
 }  // namespace tilemul::internal

@@ -1,4 +1,5 @@
 // trsm and trmm: diagonal blocks of one run each, and between them the engine's own products.
+#include <bit>
 #include <cstring>
 
 #include "cpu/block.hpp"
@@ -33,7 +34,7 @@ void multiply_diagonal(const Kernel& kernel, const TriangularProblem& problem, R
   Divisor divisors[run_length];
   if (problem.solve && !unit) kernel.invert(t, size, divisors);
   const Index width = kernel.tile_columns;
-  const Index first_rows = (size - 1) % width + 1;
+  const Index first_rows = size <= width ? size : (size - 1) % width + 1;
   TriangleBlock block{
       size,          first_rows, {t.at(first_rows, 0), width * t.row_stride, t.row_stride, t.column_stride},
       t.data,        unit,       t.conjugate,
@@ -43,7 +44,7 @@ void multiply_diagonal(const Kernel& kernel, const TriangularProblem& problem, R
   alignas(cache_line) Byte local[local_bytes];
   const Index strip_bytes = size * kernel.tile_rows * element;
   // The strips of a small triangle are so short that several share each copy.
-  const Index most_strips = std::max<Index>(local_bytes / 4 / strip_bytes, 1);
+  const Index most_strips = Index{1} << std::max(0, 12 - static_cast<int>(std::bit_width<std::uint64_t>(strip_bytes - 1)));
   const Index copy_bytes = most_strips * strip_bytes;
   // A triangle whose columns lie far apart is worth packing once several strips will read it.
   const bool packs = columns.size() > 2 * kernel.tile_rows && size * std::abs(t.column_stride) > local_bytes * 4;
@@ -68,7 +69,7 @@ void multiply_diagonal(const Kernel& kernel, const TriangularProblem& problem, R
   for (Index j = columns.begin; j < columns.end;) {
     const bool wide = widest > kernel.lanes && 2 * (columns.end - j) > widest;
     const Index lanes = wide ? widest : kernel.lanes;
-    const Index span = columns.end - j < 2 * lanes ? lanes : lanes * std::min(most_strips, (columns.end - j) / lanes);
+    const Index span = std::min(most_strips * lanes, std::max(lanes, (columns.end - j) & -lanes));
     const Index count = std::min(span, columns.end - j);
     const auto apply = [&](const View& strips) {
       const TriangleFunction function = (problem.solve ? kernel.solve : kernel.multiply_triangle)[wide ? 1 : 0];
@@ -115,11 +116,10 @@ void multiply_blocks(const Kernel& kernel, const TriangularProblem& problem, Ran
 void multiply_triangular(const TriangularProblem& given) {
   if (given.m == 0 || given.n == 0) return;
   if (given.alpha.is(0)) return plan_and_multiply({given.type, given.m, given.n, 0, {}, {}, {}, {}, given.b, 1});
-  TriangularProblem problem = given;
-  if (!given.t.lower) {
-    problem.t = given.t.rows_reversed(given.m).columns_reversed(given.m).with(given.t.structure, true);
-    problem.b = given.b.rows_reversed(given.m);
-  }
+  const bool lower = given.t.lower;
+  const View t = lower ? given.t.from(0, 0) : given.t.rows_reversed(given.m).columns_reversed(given.m);
+  const TriangularProblem problem{given.type, given.solve, given.m, given.n, {given.alpha.re, given.alpha.im},
+                                  t.with(given.t.structure, true), lower ? given.b.from(0, 0) : given.b.rows_reversed(given.m), given.threads};
 
   const Kernel& kernel = kernel_for(problem.type);
   if (is_brief({problem.type, problem.m, problem.n, problem.m, {}, {}, {}, {}, {}}))

@@ -64,10 +64,8 @@ class Dots {
     }
   }
 
-  template <int part>
-  static constexpr int duplicate(int i) {
-    return i / 2 * 2 + part;
-  }
+  /// The even reals of a, and the odd ones of b.
+  static constexpr int blend(int i) { return i % 2 * V::reals + i; }
 
   /// In each 2 * `size` elements: the low or high half of a's, then that of b's. The smaller sizes stay within 16
   /// bytes, where shuffles are cheap.
@@ -101,16 +99,15 @@ class Dots {
   void group(const Byte* a, Byte* y) const {
     Raw sums[V::parts][count][vectors] = {};
     const auto step = [&](int v, Index offset, auto... mask) {
-      const Raw factors = V::load(x_ + offset, mask...);
+      const Raw factors = V::held(V::load(x_ + offset, mask...));
 #pragma GCC unroll 8
       for (int r = 0; r < count; ++r) {
-        const Raw row = V::load(a + r * a_row_ + offset, mask...);
-        if constexpr (V::parts == 1) {
-          sums[0][r][v] = V::fma(row, factors, sums[0][r][v]);
-        } else {
-          sums[0][r][v] = V::fma(row, V::template shuffle<duplicate<0>>(factors, factors), sums[0][r][v]);
-          sums[1][r][v] = V::fma(row, V::template shuffle<duplicate<1>>(factors, factors), sums[1][r][v]);
+        Raw row = V::load(a + r * a_row_ + offset, mask...);
+        if constexpr (V::parts == 2) {
+          row = V::held(row);
+          sums[1][r][v] = V::fma(row, V::swap_parts(factors), sums[1][r][v]);
         }
+        sums[0][r][v] = V::fma(row, factors, sums[0][r][v]);
       }
     };
     const Index bytes = depth_ * V::element;
@@ -135,8 +132,11 @@ class Dots {
       const Raw spread = reduce<count, V::lanes / 2>(rows);
       totals[part] = count == 1 ? spread : V::template shuffle<gather<V::lanes / count>>(spread, spread);
     }
+    // Complex sums lie as (rr, ii) and (ri, ir), which took one shuffle of x.
+    const Raw first = V::template shuffle<blend>(totals[0], totals[V::parts - 1]);
+    const Raw second = V::template shuffle<blend>(totals[V::parts - 1], totals[0]);
     const auto put = [&](auto... mask) {
-      V::store(y, folder_.fold(totals[0], totals[V::parts - 1], folder_.start(write_, y, mask...)), mask...);
+      V::store(y, folder_.fold(first, second, folder_.start(write_, y, mask...)), mask...);
     };
     count == V::lanes ? put() : put(V::first(count));
   }

@@ -7,25 +7,31 @@
 namespace tilemul::internal {
 
 /// Takes `count` more values of k into the sums of every row, a cache line of each column at a time.
-template <class V, int width, int count>
+template <class V, int width, int count, bool prefetches>
 [[gnu::always_inline]] inline void stream_columns(const Line& line, const Byte* a, const Byte* b, Byte* sums) {
-  constexpr int height = width * V::parts * cache_line / V::bytes <= 8 ? cache_line / V::bytes : 1;
-  const Index ahead = line.a_ahead;
+  constexpr int real_width = width * V::parts;
+  constexpr int height = real_width * cache_line / V::bytes <= 8 ? cache_line / V::bytes : 1;
   const Index a_step = line.a_step;
-  const Index b_step = line.b_step;
-  const Index b_column = line.b_column;
+  const Index ahead = line.a_ahead;
   const Index column = line.c_column;
-  const auto add = [&](auto& tile, Index at) __attribute__((always_inline)) {
+  // These stay in registers, or else at fixed places on the stack.
+  typename V::Raw factors[count][real_width];
+#pragma GCC unroll 32
+  for (int i = 0; i < count * real_width; ++i)
+    factors[i / real_width][i % real_width] =
+        Tile<V, 1, width>::broadcast(b + i / real_width * line.b_step, line.b_column, i % real_width);
+  const auto add = [&]<int vectors, bool masked>(Tile<V, vectors, width, masked>& tile,
+                                                 Index at) __attribute__((always_inline)) {
     tile.resume(sums + at, column);
-    if (ahead != 0) {
 #pragma GCC unroll 8
-      for (int p = 0; p < count; ++p) __builtin_prefetch(a + at + p * a_step + ahead);
-    }
-    const Byte* row = b;
-#pragma GCC unroll 8
-    for (int p = 0; p < count; ++p, row += b_step) {
-      if (width * V::parts > 1) row = V::opaque(row);  // one column's values stay in registers
-      tile.step(a + at + p * a_step, row, b_column);
+    for (int p = 0; p < count; ++p) {
+      if (prefetches) __builtin_prefetch(a + at + p * a_step + ahead);
+#pragma GCC unroll 4
+      for (int v = 0; v < vectors; ++v) {
+        const typename V::Raw rows = tile.reused(a + at + p * a_step, v);
+#pragma GCC unroll 4
+        for (int j = 0; j < real_width; ++j) tile.sums[j][v] = V::fma(rows, factors[p][j], tile.sums[j][v]);
+      }
     }
     tile.save(sums + at, column);
   };
@@ -40,11 +46,15 @@ template <class V, int width, int count>
 
 template <class V, int width>
 [[gnu::flatten]] void stream_run(const Line& line, const Byte* a, const Byte* b, Byte* __restrict sums) {
-  constexpr int streams = 8;
   Index p = 0;
-  for (; p + streams <= line.depth; p += streams)
-    stream_columns<V, width, streams>(line, a + p * line.a_step, b + p * line.b_step, sums);
-  for (; p < line.depth; ++p) stream_columns<V, width, 1>(line, a + p * line.a_step, b + p * line.b_step, sums);
+  const auto take = [&]<int count, bool prefetches>() {
+    for (; p + count <= line.depth; p += count)
+      stream_columns<V, width, count, prefetches>(line, a + p * line.a_step, b + p * line.b_step, sums);
+  };
+  // Eight streams are fastest. Only memory is slow enough to repay a prefetch.
+  line.a_ahead != 0 ? take.template operator()<8, true>() : take.template operator()<8, false>();
+  take.template operator()<4, false>();
+  take.template operator()<1, false>();
 }
 
 }  // namespace tilemul::internal

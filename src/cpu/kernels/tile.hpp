@@ -19,6 +19,9 @@ struct Tile {
   [[gnu::always_inline]] Raw load(const Byte* column, int v) const {
     return masked && v == height - 1 ? V::load(column + v * V::bytes, mask) : V::load(column + v * V::bytes);
   }
+  [[gnu::always_inline]] Raw reused(const Byte* column, int v) const {
+    return real_width > 1 ? V::held(load(column, v)) : load(column, v);
+  }
   [[gnu::always_inline]] void store(Byte* column, int v, Raw value) const {
     masked&& v == height - 1 ? V::store(column + v * V::bytes, value, mask) : V::store(column + v * V::bytes, value);
   }
@@ -44,12 +47,12 @@ struct Tile {
   [[gnu::always_inline]] void step(const Byte* a, const Byte* b, Index b_column) {
     if constexpr (height <= real_width) {
       Raw column[height];
-      for_each<1>([&](int, int v) { column[v] = load(a, v); });
+      for_each<1>([&](int, int v) { column[v] = reused(a, v); });
       for_each<real_width>(
           [&](int j, int v) { sums[j][v] = V::fma(column[v], broadcast(b, b_column, j), sums[j][v]); });
     } else {
 #pragma GCC unroll 8
-      for (int v = 0; v < height; ++v) step(v, load(a, v), b, b_column);
+      for (int v = 0; v < height; ++v) step(v, reused(a, v), b, b_column);
     }
   }
 

@@ -9,6 +9,7 @@
 //   fma(a, b, c)
 //   mask<Raw>(bytes), load<Raw>(address, mask), store(address, vector, mask): the first bytes alone; the rest load as 0
 //   join<Raw>(low, high), if its vectors are wider than 16 bytes
+//   hold(vector), if its multiply-adds can read memory: keeps the vector in a register
 #pragma once
 
 #include <type_traits>
@@ -38,6 +39,12 @@ struct Vec {
   [[gnu::always_inline]] static const Byte* opaque(const Byte* address) {
     asm("" : "+r"(address));
     return address;
+  }
+
+  /// For a loaded vector that several multiply-adds will use. Where they can read memory, each would load it again.
+  [[gnu::always_inline]] static Raw held(Raw vector) {
+    if constexpr (requires { Isa::hold(vector); }) Isa::hold(vector);
+    return vector;
   }
 
   [[gnu::always_inline]] static Mask first(Index elements) {

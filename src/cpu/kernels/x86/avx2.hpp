@@ -20,6 +20,11 @@ struct Avx2 {
     if constexpr (sizeof(Raw) == 16 && !single) return _mm_fmadd_pd(a, b, c);
   }
 
+  template <class Raw>
+  [[gnu::always_inline]] static void hold(Raw& vector) {
+    asm("" : "+x"(vector));
+  }
+
   // Loads take the lanes of a mask. Stores go by its count, in pieces: a masked store costs 40 micro-operations on Zen.
   struct Mask {
     __m256i lanes;

@@ -22,6 +22,13 @@ struct Avx512 {
     if constexpr (sizeof(Raw) == 16 && !single) return _mm_fmadd_pd(a, b, c);
   }
 
+#ifdef __AVX512F__  // a model of the instructions has no such registers
+  template <class Raw>
+  [[gnu::always_inline]] static void hold(Raw& vector) {
+    asm("" : "+v"(vector));
+  }
+#endif
+
   // One bit for each four bytes serves both precisions.
   template <class Raw>
   [[gnu::always_inline]] static auto mask(int bytes) {
