@@ -32,8 +32,8 @@ struct Functions {
             {c, call.integer(ldc)}};
   }
 
-  [[gnu::always_inline]] static void gemm(const Call& call, Letter ta, Letter tb, Int m, Int n, Int k, In alpha, In a, Int lda,
-                                          In b, Int ldb, In beta, void* c, Int ldc) {
+  [[gnu::always_inline]] static void gemm(const Call& call, Letter ta, Letter tb, Int m, Int n, Int k, In alpha, In a,
+                                          Int lda, In b, Int ldb, In beta, void* c, Int ldc) {
     blas::gemm(call, product(call, ta, tb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc));
   }
 
@@ -43,13 +43,13 @@ struct Functions {
                call.integer(incx), scalar(beta), y, call.integer(incy));
   }
 
-  static void sbgemm(const Call& call, Letter ta, Letter tb, Int m, Int n, Int k, In alpha, In a, Int lda, In b, Int ldb,
-                     In beta, void* c, Int ldc) {
+  static void sbgemm(const Call& call, Letter ta, Letter tb, Int m, Int n, Int k, In alpha, In a, Int lda, In b,
+                     Int ldb, In beta, void* c, Int ldc) {
     blas::sbgemm(call, product(call, ta, tb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc));
   }
 
-  static void gemmt(const Call& call, Letter uplo, Letter ta, Letter tb, Int n, Int k, In alpha, In a, Int lda, In b, Int ldb,
-                    In beta, void* c, Int ldc) {
+  static void gemmt(const Call& call, Letter uplo, Letter ta, Letter tb, Int n, Int k, In alpha, In a, Int lda, In b,
+                    Int ldb, In beta, void* c, Int ldc) {
     blas::gemmt(call, flag(uplo), product(call, ta, tb, n, n, k, alpha, a, lda, b, ldb, beta, c, ldc));
   }
 
@@ -66,8 +66,8 @@ struct Functions {
                              call.integer(stridea), call.integer(strideb), call.integer(stridec), call.integer(count));
   }
 
-  static void symm(const Call& call, Letter side, Letter uplo, Int m, Int n, In alpha, In a, Int lda, In b, Int ldb, In beta,
-                   void* c, Int ldc) {
+  static void symm(const Call& call, Letter side, Letter uplo, Int m, Int n, In alpha, In a, Int lda, In b, Int ldb,
+                   In beta, void* c, Int ldc) {
     blas::symm(call, flag(side), flag(uplo), call.integer(m), call.integer(n), scalar(alpha), {a, call.integer(lda)},
                {b, call.integer(ldb)}, scalar(beta), {c, call.integer(ldc)});
   }
@@ -78,16 +78,16 @@ struct Functions {
                nullptr, real(beta), {c, call.integer(ldc)});
   }
 
-  static void syr2k(const Call& call, Letter uplo, Letter trans, Int n, Int k, In alpha, In a, Int lda, In b, Int ldb, In beta,
-                    void* c, Int ldc) {
+  static void syr2k(const Call& call, Letter uplo, Letter trans, Int n, Int k, In alpha, In a, Int lda, In b, Int ldb,
+                    In beta, void* c, Int ldc) {
     const Matrix second{b, call.integer(ldb)};
     blas::syrk(call, flag(uplo), flag(trans), call.integer(n), call.integer(k), scalar(alpha), {a, call.integer(lda)},
                &second, real(beta), {c, call.integer(ldc)});
   }
 
   template <bool solve>
-  static void triangular(const Call& call, Letter side, Letter uplo, Letter ta, Letter diag, Int m, Int n, In alpha, In a,
-                         Int lda, void* b, Int ldb) {
+  static void triangular(const Call& call, Letter side, Letter uplo, Letter ta, Letter diag, Int m, Int n, In alpha,
+                         In a, Int lda, void* b, Int ldb) {
     blas::triangular(call, solve, flag(side), flag(uplo), flag(ta), flag(diag), call.integer(m), call.integer(n),
                      scalar(alpha), {a, call.integer(lda)}, {b, call.integer(ldb)});
   }

@@ -19,7 +19,9 @@ struct Entry<routine, function> {
 
   /// One copy serves every spelling. `caller` is the return address of the call.
   [[gnu::noinline]] static void general(const Convention& convention, const void* caller, Parameters... arguments) {
-    function({routine, convention, arrive(convention, caller)}, arguments...);
+    const bool usual =
+        convention.integers == Integers::of_caller && plain_calls_are_usual.load(std::memory_order_relaxed);
+    function({routine, convention, usual ? Arrival{} : arrive(convention, caller)}, arguments...);
   }
 
   /// For plain names whose calls can be over in nanoseconds: a copy in which the whole Call is constant.

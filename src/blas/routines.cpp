@@ -115,7 +115,8 @@ void syrk(const Call& call, Flag uplo, Flag trans, Index n, Index k, Scalar alph
                         beta,
                         call.matrix(a.data, a.ld, trans),
                         call.matrix(right.data, right.ld, trans).transposed().conjugated(hermitian),
-                        call.matrix(c.data, c.ld).with(call.routine.structure, uplo.letter == 'L')};
+                        call.matrix(c.data, c.ld).with(call.routine.structure, uplo.letter == 'L'),
+                        0};
   b != nullptr ? multiply_rank_2k(problem) : plan_and_multiply(problem);
 }
 

@@ -32,6 +32,7 @@ void choose_blocks(Plan& plan, const Problem& problem, const Machine& machine, I
 
   // Packed, A comes from L2 a few steps ahead. In place, each column is a stream that the next tiles continue.
   const bool cold = footprint(problem) > static_cast<double>(l2);
+  const bool in_memory = 4 * footprint(problem) > static_cast<double>(machine.caches.l3);
   plan.a_ahead = plan.path == Path::packed ? 8 * packed_step(plan.tile_rows, problem.type) : cold ? 5 * cache_line : 0;
 
   Index budget = std::min(l2 / 2, most_block_bytes);
@@ -39,17 +40,18 @@ void choose_blocks(Plan& plan, const Problem& problem, const Machine& machine, I
   if (plan.path != Path::packed && problem.n <= 4 * plan.tile_columns) budget = l2 / 8;
   const Index elements = budget / element;
   if (plan.path == Path::streaming) {
-    const Index sums_bytes = std::min(machine.caches.l1 / 2, stack_bytes);
+    const Index sums_bytes = std::min(machine.caches.l1 * 3 / 4, stack_bytes);
     plan.block_rows =
         even_piece(problem.m, sums_bytes / (element * parts_of(problem.type) * problem.n), cache_line / element);
     plan.block_depth = run;
-    if (4 * footprint(problem) <= static_cast<double>(machine.caches.l3)) plan.a_ahead = 0;
+    if (!in_memory) plan.a_ahead = 0;
   } else if (plan.path == Path::transposing) {
-    if (plan.tile_rows > 8 && plan.tile_rows > machine.kernel->lanes) {
-      // So many rows outnumber the ways of L1 if they are whole pages apart, and leave little room to prefetch into.
-      plan.staggers = problem.a.row_stride % (page_bytes / 2) == 0 && problem.k > run_length;
-      plan.a_ahead = 4 * footprint(problem) > static_cast<double>(machine.caches.l3) ? 3 * cache_line : 0;
-    }
+    // So many rows outnumber the ways of L1 if they are whole pages apart, and leave little room to prefetch into.
+    const bool crowded = plan.tile_rows > 8 && plan.tile_rows > machine.kernel->lanes;
+    plan.staggers = crowded && problem.a.row_stride % (page_bytes / 2) == 0 && problem.k > run_length;
+    plan.a_ahead = in_memory ? (crowded ? 3 : 5) * cache_line : 0;
+    // Rows this short end before the hardware has learnt them, so each tile fetches those of the next.
+    if (cold && problem.k * element <= 1024) plan.a_ahead = plan.tile_rows * problem.a.row_stride;
     // Whole rows, so that memory is read in long streams.
     plan.block_depth = even_piece(problem.k, l2 / 4 / (element * std::max<Index>(problem.n, 4)), run_length);
     plan.block_rows = even_piece(problem.m, 32 * plan.tile_rows, plan.tile_rows);
@@ -72,23 +74,21 @@ void choose_blocks(Plan& plan, const Problem& problem, const Machine& machine, I
   }
 }
 
-/// Strips copy A only into L1, and have the better tiles at their edges. They need B to stay in L2.
-void choose_strips(Plan& plan, const Problem& problem, const Machine& machine) {
+/// Strips copy A only into L1, and have the better tiles at their edges. They take one run at a time, which reads
+/// memory in pieces that are too short, unless they are all of k.
+bool choose_strips(Plan& plan, const Problem& problem, const Machine& machine) {
   const Index element = size_of(problem.type);
-  const Index l2 = machine.caches.l2;
-  const Index run_bytes = std::min(problem.k, run_length) * element;
-  const bool cached = footprint(problem) <= static_cast<double>(3 * l2);
-  const Index room = problem.b.row_stride == element ? l2 * 2 / 3 : l2 / 2;
+  const Index run = std::min(problem.k, run_length);
   const bool fits =
-      plan.path == Path::direct || (plan.path == Path::packed && plan.tile_rows * run_bytes <= stack_bytes);
-  plan.small = cached && fits && !plan.packs_b && problem.a.general() && problem.c.row_stride == element &&
-               problem.n < most_strip_columns && problem.n * run_bytes <= room;
-  // A strip writes a line or two of each column of C. Beyond L2, or with few multiply-adds to hide it, that is
-  // fast only while each can be a stream.
-  if (problem.n > 32 && (problem.m * problem.n * element > l2 || problem.k <= 16)) plan.small = false;
-  if (!plan.small) return;
+      plan.path == Path::direct || (plan.path == Path::packed && plan.tile_rows * run * element <= stack_bytes);
+  if (!fits || plan.packs_b || !problem.a.general() || problem.c.row_stride != element ||
+      problem.n >= most_strip_columns ||
+      (problem.k > 128 && footprint(problem) > static_cast<double>(6 * machine.caches.l2)))
+    return false;
+  plan.small = true;
   plan.block_rows = plan.tile_rows;
-  plan.block_depth = std::min(problem.k, run_length);
+  plan.block_depth = run;
+  return true;
 }
 
 Plan plain_plan(const Problem& problem, const Kernel& kernel) {

@@ -10,7 +10,7 @@ void choose_tile(Plan& plan, const Problem& problem, const Machine& machine);
 /// After the tile. A packed panel of B stays within `panel_limit` bytes.
 void choose_blocks(Plan& plan, const Problem& problem, const Machine& machine, Index panel_limit);
 
-/// After the blocks: replaces them by strips, if the problem suits those.
-void choose_strips(Plan& plan, const Problem& problem, const Machine& machine);
+/// After the blocks: replaces them by strips, and says so, if the problem can go in those.
+bool choose_strips(Plan& plan, const Problem& problem, const Machine& machine);
 
 }  // namespace tilemul::internal

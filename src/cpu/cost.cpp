@@ -7,8 +7,9 @@
 namespace tilemul::internal {
 namespace {
 
+// The constants below were fitted to the times of every serial plan on some thousands of random shapes, on a Zen 3.
 constexpr double fma_latency = 4;
-constexpr double call_cycles = 15, planning_cycles = 900;
+constexpr double call_cycles = 15, blocking_cycles = 150;
 
 double real(Index value) { return static_cast<double>(value); }
 
@@ -22,8 +23,8 @@ double share_of_c(const Problem& problem, const Plan& plan, const Kernel& kernel
 double copy_cycles(const View& from, Index height, const Kernel& kernel) {
   const Index element = size_of(kernel.type);
   const double vectors = real(ceil_div(height, kernel.lanes)) / real(height);
-  if (std::abs(from.row_stride) == element && from.general()) return 2 * vectors;
-  if (std::abs(from.row_stride) == element || std::abs(from.column_stride) == element) return 3 * vectors;
+  if (std::abs(from.row_stride) == element && from.general()) return 2.5 * vectors;
+  if (std::abs(from.row_stride) == element || std::abs(from.column_stride) == element) return 3.5 * vectors;
   return 2;
 }
 
@@ -37,8 +38,9 @@ double tile_cycles(const Problem& problem, const Plan& plan, const Kernel& kerne
   const Index vector = std::min<Index>(kernel.lanes, std::bit_ceil<std::uint64_t>(rows)) * size_of(problem.type);
   const bool splits_lines = in_place && (problem.a.column_stride & (vector - 1)) != 0;
 
-  const double arithmetic = height * (width + (transposing ? 2 : 0)) / 2;
-  const double loads = (height * (splits_lines || transposing ? 2 : 1) + width) / 2;
+  const double shuffles = !transposing ? 0 : rows % kernel.lanes == 0 ? 3 : 6;
+  const double arithmetic = height * (width + shuffles) / 2;
+  const double loads = (height * (splits_lines ? 1.6 : 1) + width) / 2;
   // Short tiles overlap each other, which hides the latency.
   double step = std::max({arithmetic, loads, fma_latency * std::min(1.0, depth / 32)});
   if (plan.uses_engine) step = real(kernel.tile_rows) / kernel.lanes * width / 2 / kernel.engine.speedup;
@@ -54,8 +56,8 @@ double stride_penalty(const Problem& problem, const Plan& plan, const Machine& m
   const auto scattered = [&](Index step, Index width) {
     step = std::abs(step);
     if (step <= 2 * width * element || depth <= 16) return 0.0;
-    if (conflicts(step, depth)) return step % 2048 == 0 ? 0.5 : 0.1;
-    return step * depth > machine.caches.l2 / 2 ? 0.15 : step * depth > machine.caches.l1 ? 0.03 : 0.0;
+    if (conflicts(step, depth)) return step % 2048 == 0 ? 0.2 : 0.07;
+    return step * depth > machine.caches.l2 / 2 ? 0.2 : step * depth > machine.caches.l1 ? 0.07 : 0.0;
   };
   double penalty = 1;
   if (plan.path == Path::direct) {
@@ -71,8 +73,7 @@ double stride_penalty(const Problem& problem, const Plan& plan, const Machine& m
   }
   if (plan.packs_b) return penalty;
   penalty += scattered(problem.b.row_stride, plan.tile_columns) * (plan.small ? 0.25 : 1);
-  // Columns that fall on the same sets of L1 as the rows of A evict them.
-  if (plan.path == Path::transposing) return problem.n > 1 && conflicts(problem.b.column_stride, 16) ? 2 : penalty;
+  if (plan.path == Path::transposing) return penalty;
   // Each block of rows starts every sliver's streams again, where a packed panel is a single stream.
   return problem.n * depth * element > machine.caches.l2 / 2 ? penalty + 0.03 : penalty;
 }
@@ -90,38 +91,74 @@ double stall_cycles(const Problem& problem, const Plan& plan, const Machine& mac
   if (bytes <= real(machine.caches.l2)) return 0;
   const Index element = size_of(problem.type);
   const auto crosses = [&](Index step, Index width) { return problem.k > 16 && std::abs(step) > 2 * width * element; };
-  // Only tiles of full width prefetch A, and none prefetches B.
-  const double in_place_a = crosses(problem.a.column_stride, plan.tile_rows) ? (problem.n < 4 ? 1.5 : 0.45) : 0;
-  const double a = plan.path == Path::packed ? 0.7 : plan.path == Path::direct ? in_place_a : 0;
-  const double b = crosses(problem.b.row_stride, max_tile_columns) ? (plan.packs_b ? 1.5 : 3) : plan.packs_b ? 0.5 : 0;
+  const double in_place_a = !crosses(problem.a.column_stride, plan.tile_rows) ? 0 : plan.small ? 1.4 : 0.9;
+  const double packed_a = problem.a.row_stride == element ? 0.8 : 0.6;
+  const double a = plan.path == Path::packed ? packed_a : plan.path == Path::direct ? in_place_a : 0;
+  const double b = crosses(problem.b.row_stride, max_tile_columns) ? (plan.packs_b ? 1.1 : 1.3)
+                   : plan.packs_b                                  ? 0.7
+                                                                   : 0;
   const double elements = real(problem.k) * (a * real(problem.m) + b * real(problem.n));
   return elements * real(element) * cycles_per_byte(bytes, machine.caches, {});
+}
+
+/// What the loops around the tiles cost, and the order in which they go through C.
+double order_cycles(const Problem& problem, const Plan& plan, const Machine& machine) {
+  const auto& [l1, l2, l3] = machine.caches;
+  const Index element = size_of(problem.type);
+  const double runs = real(ceil_div(problem.k, run_length));
+  const double columns = real(problem.n) * (problem.c.general() ? 1 : 0.5);
+  const double c_bytes = real(problem.m * element) * columns;
+  const double blocks = real(ceil_div(problem.m, plan.block_rows));
+  if (plan.path == Path::streaming)  // each group of streams starts anew, and each run is folded
+    return blocking_cycles + 4 * blocks * real(problem.k) +
+           real(problem.m) * columns * runs * 3 / machine.kernel->lanes;
+  if (!plan.small)
+    return blocking_cycles +
+           (problem.m <= plan.tile_rows ? 0 : blocks * columns * runs * (c_bytes > real(l2) ? 60 : 40));
+  // A strip writes a line or two of each column of C, which the hardware foresees only if the columns are few or short.
+  double each_column = 0;
+  if (problem.n > 16 && c_bytes > real(l1))
+    each_column = (c_bytes > real(l2) ? 6 : 0.6) * (problem.m * element > 1280 ? 2 : 1);
+  // Each strip reads B again.
+  const Index run_bytes = std::min(problem.k, run_length) * element;
+  if (blocks > 1 && problem.n * run_bytes > l2)
+    each_column += real(run_bytes) * (problem.b.row_stride == element ? 0.01 : 0.04);
+  return runs * blocks * (25 + each_column * columns);
+}
+
+/// For each time that A is packed, and for B.
+double packing_cycles(const Problem& problem, const Plan& plan, const Kernel& kernel, Index rows, Index columns,
+                      Index times) {
+  const double a = plan.path == Path::packed ? real(problem.m * times) * copy_cycles(problem.a, rows, kernel) : 0;
+  const double b = plan.packs_b ? real(problem.n) * 1.4 * copy_cycles(problem.b.transposed(), columns, kernel) : 0;
+  return (a + b) * real(problem.k);
 }
 
 }  // namespace
 
 double compute_cycles(const Problem& problem, const Plan& plan, const Machine& machine) {
   const Kernel& kernel = *machine.kernel;
-  const double m = real(problem.m);
   const double n = real(problem.n);
-  const double k = real(problem.k);
   const Index last_rows = problem.m % plan.tile_rows;
   double column = real(problem.m / plan.tile_rows) * tile_cycles(problem, plan, kernel, plan.tile_rows);
   if (last_rows > 0) column += tile_cycles(problem, plan, kernel, last_rows);
   double cycles = column * std::max(1.0, n / real(plan.tile_columns)) * share_of_c(problem, plan, kernel);
-  cycles *= stride_penalty(problem, plan, machine) * (plan.small ? 0.98 : 1);
+  cycles *= stride_penalty(problem, plan, machine);
 
   const Index height = std::min(problem.m, plan.tile_rows);
-  if (plan.path == Path::packed)
-    cycles += m * k * copy_cycles(problem.a, height, kernel) * real(ceil_div(problem.n, plan.block_columns));
-  if (plan.packs_b) cycles += n * k * copy_cycles(problem.b.transposed(), plan.tile_columns, kernel);
-  if (plan.path == Path::streaming)
-    cycles += m * n * real(ceil_div(problem.k, run_length)) * 4 / kernel.lanes;  // folding
+  cycles += packing_cycles(problem, plan, kernel, height, plan.tile_columns, ceil_div(problem.n, plan.block_columns));
   if (problem.c.row_stride != size_of(problem.type)) {
     const double staged = problem.c.general() ? 2 * copy_cycles(problem.c, height, kernel) + 40 / real(height) : 4;
-    cycles += m * n * staged * real(ceil_div(problem.k, plan.block_depth));
+    cycles += real(problem.m) * n * staged * real(ceil_div(problem.k, plan.block_depth));
   }
-  return cycles + stall_cycles(problem, plan, machine) + call_cycles + (plan.small ? 0 : planning_cycles);
+  return cycles + order_cycles(problem, plan, machine) + stall_cycles(problem, plan, machine) + call_cycles;
+}
+
+double least_cycles(const Problem& problem, const Plan& plan, const Kernel& kernel) {
+  const double vectors = real(ceil_div(problem.m, kernel.lanes)) * (problem.c.general() ? 1 : 0.5);
+  const double multiply_adds = vectors * real(problem.n * parts_of(problem.type)) * real(problem.k);
+  return multiply_adds / 2 / kernel.engine.speedup +
+         packing_cycles(problem, plan, kernel, kernel.lanes, kernel.lanes, 1);
 }
 
 double footprint(const Problem& problem) {

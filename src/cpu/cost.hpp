@@ -13,6 +13,9 @@ struct Bandwidths {
 /// One thread's cycles for the whole problem, packing included, were memory instant.
 double compute_cycles(const Problem& problem, const Plan& plan, const Machine& machine);
 
+/// A bound below that, which needs only the plan's path and what it packs.
+double least_cycles(const Problem& problem, const Plan& plan, const Kernel& kernel);
+
 /// The bytes of the three operands, and what moving them costs each of `threads`.
 double footprint(const Problem& problem);
 double memory_cycles(const Problem& problem, const Caches& caches, int threads, const Bandwidths& bandwidths = {});

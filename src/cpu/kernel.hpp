@@ -84,7 +84,13 @@ struct TriangleBlock {
   Scalar alpha;             // of trmm
   const Divisor* divisors;  // of trsm
 };
-using TriangleFunction = void (*)(const TriangleBlock& block, Byte* strip, Index row_bytes);
+
+/// Whole strips side by side, by the ends of their first row.
+struct Strips {
+  Byte *begin, *end;
+  Index row_bytes;
+};
+using TriangleFunction = void (*)(const TriangleBlock& block, const Strips& strips);
 
 /// y = alpha A x + beta y in the order of dot products, over one run. The rows of A, and x and y, are contiguous.
 using DotFunction = void (*)(const Update& update, Index rows, Index depth, const Byte* a, Index a_row, const Byte* x,

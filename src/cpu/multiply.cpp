@@ -49,19 +49,7 @@ void scale(const Kernel& kernel, Problem problem) {
 /// A brief product with a structured matrix, whose C has contiguous rows.
 void multiply_structured(const Kernel& kernel, const Problem& problem) {
   if (problem.c.general()) return multiply_symmetric(kernel, problem);
-  with_real_diagonal(problem, [&] {
-    multiply_small_triangle(kernel, problem, reads_in_place(problem));
-  });
-}
-
-/// Whether planning would cost more than it can gain over taking each run as a brief product of its own.
-bool is_a_few_brief_runs(const Problem& problem) {
-  if (problem.k <= run_length || problem.k > 8 * run_length || !problem.a.general() || !problem.b.general())
-    return false;
-  Problem run = problem.runs({0, run_length});
-  if (problem.c.general() ? !is_small(run) : problem.c.row_stride != size_of(problem.type)) return false;
-  run.m = ceil_div(problem.m * problem.k, run_length);  // as much work as all of them
-  return is_brief(run);
+  with_real_diagonal(problem, [&] { multiply_small_triangle(kernel, problem, reads_in_place(problem)); });
 }
 
 }  // namespace
@@ -85,10 +73,8 @@ void plan_and_multiply(const Problem& given) {
     multiply_small(kernel, problem);
   } else if (is_small(problem.transposed())) {
     multiply_small(kernel, problem.transposed());
-  } else if (is_a_few_brief_runs(problem)) {
-    for (const Range run : split(problem.k, run_length)) multiply(problem.runs(run));
   } else {
-    const Plan plan = make_plan(problem, this_machine(problem.type, problem.threads));
+    const Plan plan = recall_plan(problem, this_machine(problem.type, problem.threads));
     multiply_planned(plan.transposed ? problem.transposed() : problem, plan);
   }
 }
@@ -99,13 +85,17 @@ void multiply_planned(const Problem& problem, const Plan& plan) {
 
 void multiply_rank_2k(const Problem& problem) {
   const bool hermitian = problem.c.structure == Structure::hermitian;
-  Problem second = problem;
-  second.a = problem.b.transposed().conjugated(hermitian);
-  second.b = problem.a.transposed().conjugated(hermitian);
-  second.alpha = hermitian ? problem.alpha.conjugated() : problem.alpha;
-  second.beta = {1, 0};
   plan_and_multiply(problem);
-  plan_and_multiply(second);
+  plan_and_multiply({problem.type,
+                     problem.m,
+                     problem.n,
+                     problem.k,
+                     {problem.alpha.re, hermitian ? -problem.alpha.im : problem.alpha.im},
+                     {1, 0},
+                     problem.b.transposed().conjugated(hermitian),
+                     problem.a.transposed().conjugated(hermitian),
+                     problem.c.from(0, 0),
+                     problem.threads});
 }
 
 }  // namespace tilemul::internal

@@ -87,14 +87,16 @@ void pack(const Kernel& kernel, const View& from, Index rows, Index depth, const
 
 void copy(const Kernel& kernel, const View& from, const View& to, Index rows, Index columns) {
   const Index element = size_of(kernel.type);
-  const auto down = [&](const View& source, const View& target, Index height, Index width) __attribute__((always_inline)) {
+  const auto down = [&](const View& source, const View& target, Index height, Index width)
+      __attribute__((always_inline)) {
     if (target.row_stride == element)
       return pack_general(kernel, source, height, width, {target.data, 0, element, target.column_stride}, height);
     if (target.row_stride != -element) return copy_elements(element, source, target, height, width);
     pack_general(kernel, source.rows_reversed(height), height, width,
                  {target.at(height - 1, 0), 0, element, target.column_stride}, height);
   };
-  std::abs(to.row_stride) == element ? down(from, to, rows, columns) : down(from.transposed(), to.transposed(), columns, rows);
+  std::abs(to.row_stride) == element ? down(from, to, rows, columns)
+                                     : down(from.transposed(), to.transposed(), columns, rows);
 }
 
 }  // namespace tilemul::internal

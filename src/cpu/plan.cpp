@@ -1,5 +1,6 @@
 #include "cpu/plan.hpp"
 
+#include <array>
 #include <cmath>
 #include <cstdlib>
 #include <limits>
@@ -28,6 +29,18 @@ bool can_read(const Problem& problem, Path path, const Kernel& kernel) {
   return problem.a.row_stride == element;
 }
 
+/// Completes a plan for one thread with its tile, and with blocks or strips, whichever cost less.
+Plan sized(Plan plan, const Problem& problem, const Machine& machine, Index panel_limit) {
+  plan.small = false;
+  choose_tile(plan, problem, machine);
+  choose_blocks(plan, problem, machine, panel_limit);
+  plan.cycles = compute_cycles(problem, plan, machine);
+  Plan strips = plan;
+  if (!choose_strips(strips, problem, machine)) return plan;
+  strips.cycles = compute_cycles(problem, strips, machine);
+  return strips.cycles < plan.cycles ? strips : plan;
+}
+
 /// The cheapest way for one thread, over both orientations, the ways to read A, and packing B or not.
 Plan plan_serial(const Problem& given, const Machine& machine) {
   const Kernel& kernel = *machine.kernel;
@@ -37,7 +50,7 @@ Plan plan_serial(const Problem& given, const Machine& machine) {
     const Problem problem = transposed ? given.transposed() : given;
     const Index element = size_of(problem.type);
     // Writing C across its layout only pays for a few columns: to fill the lanes, or to read a large B as an A.
-    const Index few = problem.k >= run_length / 2 && problem.m > run_length ? 64 : kernel.lanes - 1;
+    const Index few = problem.k >= 32 ? 64 : kernel.lanes - 1;
     if (problem.c.row_stride != element && problem.c.column_stride == element && problem.n > few) continue;
     for (const Path path : {Path::direct, Path::transposing, Path::streaming, Path::packed}) {
       if (!can_read(problem, path, kernel)) continue;
@@ -45,10 +58,8 @@ Plan plan_serial(const Problem& given, const Machine& machine) {
       for (const bool packs_b : {false, true}) {
         if (packs_b ? path == Path::streaming : !problem.b.general()) continue;
         Plan plan{.path = path, .transposed = transposed, .packs_b = packs_b, .uses_engine = may_use_engine && packs_b};
-        choose_tile(plan, problem, machine);
-        choose_blocks(plan, problem, machine, most_panel_bytes);
-        choose_strips(plan, problem, machine);
-        plan.cycles = compute_cycles(problem, plan, machine);
+        if (least_cycles(problem, plan, kernel) >= best.cycles) continue;
+        plan = sized(plan, problem, machine, most_panel_bytes);
         if (plan.cycles < best.cycles) best = plan;
       }
     }
@@ -70,10 +81,8 @@ Plan plan_grid(Plan plan, const Problem& problem, const Machine& machine, Index 
   plan.schedule = Schedule::grid;
   plan.grid_rows = rows;
   plan.grid_columns = columns;
-  choose_tile(plan, own, machine);
-  choose_blocks(plan, own, machine, most_private_panel_bytes);
-  choose_strips(plan, own, machine);
-  plan.cycles = compute_cycles(own, plan, machine) + border_cycles(problem, plan);
+  plan = sized(plan, own, machine, most_private_panel_bytes);
+  plan.cycles += border_cycles(problem, plan);
   return plan;
 }
 
@@ -176,6 +185,37 @@ Plan make_plan(const Problem& given, const Machine& machine) {
     if (time(plan) < time(best)) best = plan;
   }
   return best;
+}
+
+Plan recall_plan(const Problem& problem, const Machine& machine) {
+  using Key = std::array<Index, 11>;  // all that planning looks at and that can differ within a process
+  struct Entry {
+    Key key{};
+    Plan plan;
+  };
+  static constinit thread_local struct {
+    Entry entries[4];
+    unsigned made = 0;
+  } recent;
+  const auto& [type, m, n, k, alpha, beta, a, b, c, threads] = problem;
+  const Index kinds =
+      static_cast<Index>(type) << 4 | a.general() << 3 | b.general() << 2 | c.general() << 1 | (a.data == b.data);
+  const Key key{m,
+                n,
+                k,
+                a.row_stride,
+                a.column_stride,
+                b.row_stride,
+                b.column_stride,
+                c.row_stride,
+                c.column_stride,
+                kinds,
+                machine.threads};
+  for (const Entry& entry : recent.entries)
+    if (entry.key == key) return entry.plan;
+  const Plan plan = make_plan(problem, machine);
+  recent.entries[recent.made++ % std::size(recent.entries)] = {key, plan};
+  return plan;
 }
 
 Problem normalised(Problem problem) {

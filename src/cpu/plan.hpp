@@ -50,6 +50,10 @@ struct Plan {
 /// For a problem that multiplies, and is `normalised`.
 Plan make_plan(const Problem& problem, const Machine& machine);
 
+/// The same, for this process's kernel and caches. Planning takes up to a microsecond, so each thread keeps its last
+/// few.
+Plan recall_plan(const Problem& problem, const Machine& machine);
+
 /// One block on one thread, for a problem that is over too soon to repay `make_plan`.
 Plan plain_plan(const Problem& problem, const Kernel& kernel);
 

@@ -1,5 +1,7 @@
 #include "cpu/small.hpp"
 
+#include <utility>
+
 #include "cpu/pack.hpp"
 
 namespace tilemul::internal {
@@ -16,14 +18,21 @@ namespace {
 void multiply_small_in_place(const Kernel& kernel, Line& line, Index columns, const Byte* a, const Byte* b, Byte* c) {
   const Index rows = line.rows;
   Index i = 0;
-  if (columns <= kernel.tile_columns && rows > Index{3} * kernel.tiles.rows) {
-    // Strips of a single tile make one line.
-    line.rows = kernel.tiles.tallest[columns];
-    line.count = rows / line.rows - 1;
-    line.a_next = line.c_next = line.rows * line.a_row;
-    kernel.tiles[line.rows].by_width[columns - 1](line, a, b, c);
+  // Lines of tiles go down the strips if those outnumber the tiles across, and A is read once or stays in L1.
+  constexpr Index cached_bytes = Index{16} << 10;
+  line.rows = columns < kernel.tile_columns ? kernel.tiles.tallest[columns] : kernel.tile_rows;
+  if (rows >= 4 * line.rows &&
+      (columns <= kernel.tile_columns || (rows > 2 * columns && rows * line.a_row * line.depth <= cached_bytes))) {
+    const Index strips = rows / line.rows - 1;
+    cover_strip(kernel.tiles[line.rows], columns, line, [&](TileFunction tile, Index first) {
+      const Index tiles = std::exchange(line.count, strips);
+      const Index b_next = std::exchange(line.b_next, 0);
+      const Index c_next = std::exchange(line.c_next, line.a_next = line.rows * line.a_row);
+      for (Index j = 0; j < tiles; ++j)
+        tile(line, a, b + first * line.b_column + j * b_next, c + first * line.c_column + j * c_next);
+    });
     line.a_next = 0;
-    i = line.count * line.rows;
+    i = strips * line.rows;
   }
   for (; i < rows; i += line.rows) {
     line.rows = strip_rows(kernel, rows - i, columns);
@@ -51,7 +60,8 @@ void multiply_small_packing(const Kernel& kernel, Line& line, Index columns, con
   const Index shared_rows = shared_bytes / (kernel.tile_rows * element * line.depth) * kernel.tile_rows;
   line.a_row = element;
   for (Index i = 0, height = 0; i < rows; i += height) {
-    height = rows - i <= shared_rows + kernel.lanes ? rows - i : std::max(shared_rows, strip_rows(kernel, rows - i, columns));
+    height = rows - i <= shared_rows + kernel.lanes ? rows - i
+                                                    : std::max(shared_rows, strip_rows(kernel, rows - i, columns));
     while (packed_step(height, kernel.type) * line.depth > stack_bytes) height = round_down(height - 1, kernel.lanes);
     line.rows = height;
     line.a_step = packed_step(height, kernel.type);
@@ -93,7 +103,10 @@ void multiply_small_triangle(const Kernel& kernel, const Problem& problem, bool 
     const View corner = c.from(rows.begin, square.begin);
     line.update.write = Write::sums;
     line.c_column = column;
-    for (const Range columns : split(square.size(), lanes)) {
+    for (Range columns{0, 0}; columns.end < square.size();) {
+      columns = {columns.end, square.size()};
+      if (columns.size() > tiles[corner.stored_rows({0, rows.size()}, columns).size()].columns)
+        columns.end = std::min(columns.end, columns.begin + lanes);
       const Range stored = corner.stored_rows({0, rows.size()}, columns);
       line.rows = stored.size();
       multiply_strip(tiles, line, columns.size(), a + stored.begin * line.a_row,

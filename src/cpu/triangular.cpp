@@ -44,7 +44,8 @@ void multiply_diagonal(const Kernel& kernel, const TriangularProblem& problem, R
   alignas(cache_line) Byte local[local_bytes];
   const Index strip_bytes = size * kernel.tile_rows * element;
   // The strips of a small triangle are so short that several share each copy.
-  const Index most_strips = Index{1} << std::max(0, 12 - static_cast<int>(std::bit_width<std::uint64_t>(strip_bytes - 1)));
+  const Index most_strips =
+      Index{1} << std::max(0, 12 - static_cast<int>(std::bit_width<std::uint64_t>(strip_bytes - 1)));
   const Index copy_bytes = most_strips * strip_bytes;
   // A triangle whose columns lie far apart is worth packing once several strips will read it.
   const bool packs = columns.size() > 2 * kernel.tile_rows && size * std::abs(t.column_stride) > local_bytes * 4;
@@ -73,7 +74,7 @@ void multiply_diagonal(const Kernel& kernel, const TriangularProblem& problem, R
     const Index count = std::min(span, columns.end - j);
     const auto apply = [&](const View& strips) {
       const TriangleFunction function = (problem.solve ? kernel.solve : kernel.multiply_triangle)[wide ? 1 : 0];
-      for (Index i = 0; i < span; i += lanes) function(block, strips.at(i, 0), strips.column_stride);
+      function(block, {strips.data, strips.at(span, 0), strips.column_stride});
     };
     const View b = problem.b.from(rows.begin, j).transposed();
     j += count;
@@ -118,8 +119,14 @@ void multiply_triangular(const TriangularProblem& given) {
   if (given.alpha.is(0)) return plan_and_multiply({given.type, given.m, given.n, 0, {}, {}, {}, {}, given.b, 1});
   const bool lower = given.t.lower;
   const View t = lower ? given.t.from(0, 0) : given.t.rows_reversed(given.m).columns_reversed(given.m);
-  const TriangularProblem problem{given.type, given.solve, given.m, given.n, {given.alpha.re, given.alpha.im},
-                                  t.with(given.t.structure, true), lower ? given.b.from(0, 0) : given.b.rows_reversed(given.m), given.threads};
+  const TriangularProblem problem{given.type,
+                                  given.solve,
+                                  given.m,
+                                  given.n,
+                                  {given.alpha.re, given.alpha.im},
+                                  t.with(given.t.structure, true),
+                                  lower ? given.b.from(0, 0) : given.b.rows_reversed(given.m),
+                                  given.threads};
 
   const Kernel& kernel = kernel_for(problem.type);
   if (is_brief({problem.type, problem.m, problem.n, problem.m, {}, {}, {}, {}, {}}))

@@ -44,7 +44,8 @@ class Dots {
           sums[i % V::parts][p] = V::fma(block[p - first], V::broadcast(x_ + i * sizeof(typename V::Real)), Raw{});
     }
     const Raw first = tree<partials>(sums[0]);
-    V::store(y, folder_.fold(first, V::parts == 2 ? tree<partials>(sums[V::parts - 1]) : first, folder_.start(write_, y)));
+    V::store(y,
+             folder_.fold(first, V::parts == 2 ? tree<partials>(sums[V::parts - 1]) : first, folder_.start(write_, y)));
   }
 
   template <int count>

@@ -124,7 +124,8 @@ void pack_slivers_transposing(const View& from, Index rows, Index depth, const S
   for (Index first = 0; first < rows; first += height, sliver += to.next) {
     const Index count = V::least(height, rows - first);
     const Index short_vectors = depth * V::element <= 4 * cache_line ? count / V::lanes : 0;
-    transpose_short_rows<V>(from.data + first * from.row_stride, from.row_stride, short_vectors, depth, sliver, to.step);
+    transpose_short_rows<V>(from.data + first * from.row_stride, from.row_stride, short_vectors, depth, sliver,
+                            to.step);
     for (Index i = short_vectors * V::lanes; i < count; i += V::lanes)
       transpose_vector<V>(from.data + (first + i) * from.row_stride, from.row_stride, V::least(V::lanes, count - i),
                           depth, sliver + i * V::element, to.step);

@@ -20,8 +20,8 @@ template <class V, int width, int count, bool prefetches>
   for (int i = 0; i < count * real_width; ++i)
     factors[i / real_width][i % real_width] =
         Tile<V, 1, width>::broadcast(b + i / real_width * line.b_step, line.b_column, i % real_width);
-  const auto add = [&]<int vectors, bool masked>(Tile<V, vectors, width, masked>& tile,
-                                                 Index at) __attribute__((always_inline)) {
+  const auto add = [&]<int vectors, bool masked>(Tile<V, vectors, width, masked> & tile, Index at)
+      __attribute__((always_inline)) {
     tile.resume(sums + at, column);
 #pragma GCC unroll 8
     for (int p = 0; p < count; ++p) {

@@ -34,8 +34,8 @@ void invert_diagonal(const View& t, Index size, Divisor* divisors) {
 
 /// `width` rows of a diagonal block, from row `first`, whose elements of T start at `t`.
 template <class V, int height, int width, bool solve>
-[[gnu::flatten, gnu::noinline]] void triangle_rows(const TriangleBlock& block, const Byte* t, Index first, Byte* strip,
-                                                   Index row_bytes) {
+[[gnu::always_inline]] inline void triangle_rows(const TriangleBlock& block, const Byte* t, Index first, Byte* strip,
+                                                 Index row_bytes) {
   using Raw = typename V::Raw;
   const Index across = block.t.across;
   const Index step = block.t.step;
@@ -78,24 +78,33 @@ template <class V, int height, int width, bool solve>
   }
 }
 
+/// The same rows of several strips, which lie side by side.
 template <class V, int height, int width, bool solve>
-void first_triangle_rows(const TriangleBlock& block, Byte* strip, Index row_bytes) {
+[[gnu::flatten, gnu::noinline]] void triangle_sliver(const TriangleBlock& block, const Byte* t, Index first,
+                                                     const Strips& strips) {
+  const auto [begin, end, row_bytes] = strips;
+  for (Byte* strip = begin; strip < end; strip += height * V::bytes)
+    triangle_rows<V, height, width, solve>(block, t, first, strip, row_bytes);
+}
+
+template <class V, int height, int width, bool solve>
+void first_triangle_sliver(const TriangleBlock& block, const Strips& strips) {
   if constexpr (width > 1)
-    if (block.first_rows < width) return first_triangle_rows<V, height, width - 1, solve>(block, strip, row_bytes);
-  triangle_rows<V, height, width, solve>(block, block.t_first, 0, strip, row_bytes);
+    if (block.first_rows < width) return first_triangle_sliver<V, height, width - 1, solve>(block, strips);
+  triangle_sliver<V, height, width, solve>(block, block.t_first, 0, strips);
 }
 
 /// A solve needs the new rows above each row, and a product the old ones, so they go in opposite directions.
 template <class V, int height, int width, bool solve>
-void triangle_block(const TriangleBlock& block, Byte* strip, Index row_bytes) {
+void triangle_block(const TriangleBlock& block, const Strips& strips) {
   const Index slivers = (block.size - block.first_rows) / width;
-  if (solve) first_triangle_rows<V, height, width, solve>(block, strip, row_bytes);
+  if (solve) first_triangle_sliver<V, height, width, solve>(block, strips);
   for (Index i = 0; i < slivers; ++i) {
     const Index sliver = solve ? i : slivers - 1 - i;
-    triangle_rows<V, height, width, solve>(block, block.t.data + sliver * block.t.next,
-                                           block.first_rows + sliver * width, strip, row_bytes);
+    triangle_sliver<V, height, width, solve>(block, block.t.data + sliver * block.t.next,
+                                             block.first_rows + sliver * width, strips);
   }
-  if (!solve) first_triangle_rows<V, height, width, solve>(block, strip, row_bytes);
+  if (!solve) first_triangle_sliver<V, height, width, solve>(block, strips);
 }
 
 }  // namespace tilemul::internal
