@@ -24,24 +24,26 @@ function(tilemul_kernel file)
 endfunction()
 
 add_library(tilemul_objects OBJECT
-  api/check.cpp api/info.cpp api/overlap.cpp api/plans.cpp api/products.cpp
-  blas/arrival.cpp blas/call.cpp blas/cblas.cpp blas/fortran.cpp blas/routines.cpp runtime/host_threads.cpp runtime/trace.cpp
-  cpu/block.cpp cpu/blocking.cpp cpu/cost.cpp cpu/dots.cpp cpu/multiply.cpp cpu/pack.cpp cpu/parallel.cpp cpu/plan.cpp cpu/prepared.cpp
-  cpu/roofline.cpp cpu/select.cpp cpu/serial.cpp cpu/small.cpp cpu/triangular.cpp
-  runtime/executor.cpp runtime/machine.cpp runtime/pool.cpp runtime/scratch.cpp runtime/settings.cpp)
+  runtime/executor.cpp runtime/host_threads.cpp runtime/machine.cpp runtime/pool.cpp runtime/scratch.cpp
+  runtime/settings.cpp runtime/trace.cpp
+  cpu/block.cpp cpu/blocking.cpp cpu/cost.cpp cpu/dots.cpp cpu/multiply.cpp cpu/narrow_select.cpp cpu/pack.cpp
+  cpu/parallel.cpp cpu/plan.cpp cpu/prepared.cpp cpu/roofline.cpp cpu/select.cpp cpu/self_check.cpp cpu/serial.cpp
+  cpu/small.cpp cpu/triangular.cpp
+  ops/inputs.cpp ops/layer.cpp ops/method.cpp ops/output.cpp ops/patches.cpp ops/row_by_row.cpp ops/values.cpp
+  ops/weights.cpp
+  device/buffer.cpp device/device.cpp device/pipeline.cpp device/product.cpp device/registry.cpp device/route.cpp
+  device/schedule.cpp device/share.cpp device/trials.cpp device/verify.cpp
+  blas/arrival.cpp blas/call.cpp blas/cblas.cpp blas/fortran.cpp blas/routines.cpp
+  api/arrays.cpp api/buffers.cpp api/check.cpp api/devices.cpp api/info.cpp api/layers.cpp api/overlap.cpp api/plans.cpp
+  api/products.cpp api/weights.cpp)
 # A wide load of fields that were just stored one by one stalls, which a tiny product feels.
 set_source_files_properties(blas/cblas.cpp blas/fortran.cpp blas/routines.cpp cpu/block.cpp cpu/multiply.cpp cpu/pack.cpp
   cpu/small.cpp cpu/triangular.cpp PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
-# These only arrange large copies and products, so they are built for size.
-set(device_sources api/buffers.cpp api/devices.cpp device/buffer.cpp device/device.cpp device/pipeline.cpp
-  device/product.cpp device/registry.cpp device/route.cpp device/schedule.cpp device/share.cpp device/trials.cpp
-  device/verify.cpp)
-target_sources(tilemul_objects PRIVATE ${device_sources})
-set_source_files_properties(${device_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
-target_sources(tilemul_objects PRIVATE api/arrays.cpp api/layers.cpp api/weights.cpp cpu/narrow_select.cpp
-  cpu/self_check.cpp ops/inputs.cpp ops/layer.cpp ops/method.cpp ops/output.cpp ops/patches.cpp ops/row_by_row.cpp
-  ops/values.cpp ops/weights.cpp)
-set_source_files_properties(cpu/self_check.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+# These only arrange large copies and products, or run once, so they are built for size.
+get_target_property(cold_sources tilemul_objects SOURCES)
+list(FILTER cold_sources INCLUDE REGEX "^(device/|api/buffers|api/devices|cpu/self_check)")
+set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+
 # GCC's scheduler moves all of a step's loads to its start, and then spills the sums to make room.
 set(source_order $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns> $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns2>)
 tilemul_kernel(portable.cpp)
