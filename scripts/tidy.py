@@ -19,7 +19,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 TIDY = ["clang-tidy-14", "--quiet", f"--config-file={ROOT / '.clang-tidy'}"]
 
-# Several files of a group may each define one of these, and so each gets it under a name of its own.
+# Several files of a group may each define one of these, and so all but the first get it under another name.
 ENTRY_POINT = re.compile(r"^\S.* (main|tilemul_plugin_open|LLVMFuzzerTestOneInput)\(.*\{", re.MULTILINE)
 
 # Each source, with those of its options that change what it means.
@@ -53,10 +53,13 @@ def group(sources: Sources) -> list[Sources]:
 
 
 def tidy(sources: Sources, *flags: str) -> subprocess.CompletedProcess[str]:
-    options = dict.fromkeys(option for own in sources.values() for option in own)
+    options = dict.fromkeys(option for each in sources.values() for option in each)
     with tempfile.NamedTemporaryFile("w", suffix=".cpp") as whole:
+        defined: set[str] = set()
         for index, file in enumerate(sources):
-            names = ENTRY_POINT.findall(file.read_text())
+            own = set(ENTRY_POINT.findall(file.read_text()))
+            names = own & defined
+            defined |= own
             whole.writelines(f"#define {name} {name}_{index}\n" for name in names)
             whole.write(f'#include "{file}"  // NOLINT(bugprone-suspicious-include)\n')
             whole.writelines(f"#undef {name}\n" for name in names)

@@ -14,7 +14,7 @@ namespace tilemul::internal::api {
 namespace {
 
 using enum Type;
-constexpr Types outputs{"float32, float16, bfloat16 or int32", {float32, float16, bfloat16, int32}};
+constexpr Types results{"float32, float16, bfloat16 or int32", {float32, float16, bfloat16, int32}};
 constexpr Types integers{"int16, int8, uint8, int4 or uint4 for an int32 output", {int16, int8, uint8, int4, uint4}};
 constexpr Types activations{"float32, float16, bfloat16, int8 or uint8", {float32, float16, bfloat16, int8, uint8}};
 
@@ -133,7 +133,7 @@ void require_output_shape(Checker& check, const char* name, const Array& array, 
 NarrowGemm check_narrow_gemm(Checker& check, const void* alpha, const tilemul_matrix* a, const tilemul_matrix* b,
                              const void* beta, const tilemul_matrix* c, const tilemul_epilogue* epilogue,
                              const tilemul_options* options) {
-  const Array out = check_matrix(check, "C", c, outputs, Use::written);
+  const Array out = check_matrix(check, "C", c, results, Use::written);
   const Array left = check_matrix(check, "A", a, is_integer(out.type) ? integers : floats);
   const Array right = check_matrix(check, "B", b, is_integer(out.type) ? integers : floats);
   const Index m = out.rows.size, n = out.columns.size, k = left.columns.size;
@@ -193,7 +193,7 @@ tilemul_status tilemul_linear(const tilemul_matrix* x, const tilemul_weights* we
   check.data("X", in.data, !in.empty());
   check.require(!is_integer(in.type) || (is_integer(weights->type) && weights->groups() == 1),
                 "X is %s, which needs integer weights in one group", traits(in.type).name);
-  const Array out = check_shaped(check, "Y", y, outputs, in.rows.size, layer.outputs, Use::written);
+  const Array out = check_shaped(check, "Y", y, results, in.rows.size, layer.outputs, Use::written);
   const tilemul_epilogue parts = read_epilogue(check, epilogue, "Y", out.type);
   const Array bias = read_bias_and_activation(check, parts.bias, parts.activation, layer);
   const Array residual = parts.residual == nullptr

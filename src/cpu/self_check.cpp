@@ -31,7 +31,7 @@ struct Bits {
 constexpr Bits any_float = {0x87ff87ff, 0x38003800};  // finite as a float32, and as two of either 16-bit type
 
 template <class Array>
-void fill(Array& array, Bits bits) {
+void randomise(Array& array, Bits bits) {
   std::uint64_t state = sizeof(array);
   for (std::size_t at = 0; at < sizeof(array); at += 4) {
     state = state * 6364136223846793005 + 1442695040888963407;
@@ -41,8 +41,8 @@ void fill(Array& array, Bits bits) {
 }
 
 Piece piece_of(Index depth, Index zero_bits) {
-  fill(memory.scales, {any_float.free & ~0xffU, any_float.set});  // times a zero point, they are exact
-  fill(memory.zeros, {(1U << zero_bits) - 1});
+  randomise(memory.scales, {any_float.free & ~0xffU, any_float.set});  // times a zero point, they are exact
+  randomise(memory.zeros, {(1U << zero_bits) - 1});
   const auto lines = [](const auto& array) { return Lines{as_bytes(array), sizeof(array[0]), line_bytes}; };
   Piece piece{};
   piece.w = piece.ahead = as_bytes(memory.w);
@@ -71,7 +71,7 @@ void multiply(PieceFunction function, Piece piece, Index height, int side) {
 bool multiplies_alike(PieceFunction function, const Piece& piece, Index most_rows = rows) {
   return std::ranges::all_of(heights, [&](Index height) {
     if (height > most_rows) return true;
-    fill(memory.sums[1], any_float);
+    randomise(memory.sums[1], any_float);
     multiply(function, piece, height, 1);
     return std::memcmp(memory.sums[0], memory.sums[1], height * piece.sums_row) == 0;
   });
@@ -95,8 +95,8 @@ bool matches_on_integers(const WordKernel& kernel) {
   const WordKernel& reference = *std::ranges::find(portable_narrow_set.words, kernel.w, &WordKernel::w);
   const int bits = std::min(traits(kernel.x).bits, traits(reference.x).bits);
   const Piece piece = piece_of(depth, traits(kernel.w).bits);
-  fill(memory.w, kernel.seven_bits ? Bits{0x3f3f3f3f, 0x40804080} : Bits{~0U});
-  fill(memory.values, {(1U << bits) - 1});
+  randomise(memory.w, kernel.seven_bits ? Bits{0x3f3f3f3f, 0x40804080} : Bits{~0U});
+  randomise(memory.values, {(1U << bits) - 1});
   for (const auto function : {&WordKernel::multiply, &WordKernel::multiply_groups}) {
     if (kernel.*function == nullptr) continue;
     encode_x(reference, bits, depth);
@@ -117,8 +117,8 @@ bool matches_on_floats(const WordKernel& kernel) {
   const Bits bits = kernel.w == Type::float16 ? Bits{0x87008700, 0x38003800} : Bits{0x80f080f0, 0x3f003f00};
   const Piece piece = piece_of(depth, 0);
   const int type = static_cast<int>(kernel.w);
-  fill(memory.w, bits);
-  fill(memory.values, bits);
+  randomise(memory.w, bits);
+  randomise(memory.values, bits);
   portable.widen[type](
       {as_bytes(memory.values), sizeof(memory.values[0]), as_bytes(memory.x), x_row_bytes, rows, depth});
   multiply(portable.multiply[type], piece, rows, 0);
@@ -138,13 +138,13 @@ bool matches_portable(const WordKernel& kernel) {
 
 bool matches_portable(const NarrowKernels& kernels) {
   const BorrowedEnvironment environment(FE_DFL_ENV);
-  fill(memory.w, any_float);
-  fill(memory.x, any_float);
+  randomise(memory.w, any_float);
+  randomise(memory.x, any_float);
   bool matches = true;
   // Each step gets a set of kernels, and floats to change or to write over.
   const auto compare = [&](const auto& step) {
     for (const int side : {0, 1}) {
-      fill(memory.sums[side], any_float);
+      randomise(memory.sums[side], any_float);
       step(side == 0 ? portable : kernels, as_bytes(memory.sums[side]));
     }
     matches = matches && std::memcmp(memory.sums[0], memory.sums[1], sizeof(memory.sums[0])) == 0;
