@@ -2,6 +2,7 @@
 #include "cpu/block.hpp"
 #include "cpu/multiply.hpp"
 #include "cpu/pack.hpp"
+#include "runtime/settings.hpp"
 #include "runtime/tasks.hpp"
 
 namespace tilemul::internal {
@@ -37,11 +38,12 @@ void multiply_many_dots(const Problem& problem) {
   if (!problem.multiplies()) return plan_and_multiply(problem);
   const Kernel& kernel = kernel_for(problem.type);
   const Index element = size_of(problem.type);
-  constexpr Index thread_bytes = Index{256} << 10;  // what a core reads while a team starts and joins, twice over
-  const Index shares = problem.m * (problem.k * element / 64) / (thread_bytes / 64);
+  constexpr Index thread_bytes = Index{64} << 10;  // what a core reads while a team starts and joins
+  const Index shares = problem.m * (problem.k * element / 64 + 1) / (thread_bytes / 64);
   if (shares < 2) return multiply_rows(kernel, problem, {0, problem.m});
-  const int threads = static_cast<int>(std::min<Index>(shares, this_machine(problem.type, problem.threads).threads));
-  const Index tasks = threads == 1 ? 1 : threads * std::min<Index>(shares / threads, 8);
+  const int threads = worth_waking(static_cast<int>(std::min<Index>(shares, thread_limit(problem.threads))),
+                                   static_cast<double>(shares) * team_cycles(2));
+  const Index tasks = threads == 1 ? 1 : threads * std::clamp<Index>(shares / threads / 4, 1, 8);
   parallel_for(tasks, threads, [&](Index task) { multiply_rows(kernel, problem, part(problem.m, tasks, task, 8)); });
 }
 

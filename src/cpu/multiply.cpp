@@ -4,6 +4,7 @@
 
 #include "cpu/loops.hpp"
 #include "cpu/pack.hpp"
+#include "runtime/pool.hpp"
 #include "runtime/settings.hpp"
 
 namespace tilemul::internal {
@@ -56,6 +57,11 @@ void multiply_structured(const Kernel& kernel, const Problem& problem) {
 
 Machine this_machine(Type type, int threads) { return {&kernel_for(type), caches(), thread_limit(threads)}; }
 
+int worth_waking(int threads, double cycles) {
+  constexpr double waking_cycles = 60'000;
+  return threads == 1 || cycles > waking_cycles || workers_are_wanted() ? threads : 1;
+}
+
 void plan_and_multiply(const Problem& given) {
   if (given.m == 0 || given.n == 0 || (!given.multiplies() && given.beta.is(1))) return;
   const Kernel& kernel = kernel_for(given.type);
@@ -74,7 +80,9 @@ void plan_and_multiply(const Problem& given) {
   } else if (is_small(problem.transposed())) {
     multiply_small(kernel, problem.transposed());
   } else {
-    const Plan plan = recall_plan(problem, this_machine(problem.type, problem.threads));
+    Plan plan = recall_plan(problem, this_machine(problem.type, problem.threads));
+    if (worth_waking(plan.threads, plan.cycles * plan.threads) < plan.threads)
+      plan = recall_plan(problem, this_machine(problem.type, 1));
     multiply_planned(plan.transposed ? problem.transposed() : problem, plan);
   }
 }

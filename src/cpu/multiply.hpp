@@ -8,6 +8,9 @@ namespace tilemul::internal {
 
 Machine this_machine(Type type, int threads);
 
+/// `threads`, or 1 if work of so many cycles would be over before a sleeping worker could join it.
+int worth_waking(int threads, double cycles);
+
 /// Any problem.
 void plan_and_multiply(const Problem& problem);
 

@@ -29,7 +29,7 @@ Prepared::Prepared(const Problem& problem, Index count) : problem_(problem) {
   }
   const double cycles = static_cast<double>(count) * plan_.cycles;
   if (plan_.threads == 1)
-    batch_threads_ = static_cast<int>(std::clamp<double>(cycles / (2 * team_cycles(2)), 1, threads));
+    batch_threads_ = static_cast<int>(std::clamp<double>(cycles / (4 * team_cycles(2)), 1, threads));
 }
 
 void Prepared::plan_small() {

@@ -11,12 +11,13 @@ namespace tilemul::internal {
 
 /// Whether a problem's operands fit any L2, and it is over before a second thread could help.
 [[gnu::always_inline]] inline bool is_brief(const Problem& problem) {
-  constexpr Index most_bytes = Index{256} << 10, most_work = Index{2} << 20;  // bytes of A times columns
+  constexpr Index most_bytes = Index{128} << 10,
+                  most_work = Index{512} << 10;  // bytes of A times columns; writing C counts as two values of k
   const auto [m, n, k] = std::tuple(problem.m, problem.n, problem.k);
   const Index element = size_of(problem.type);
   return (m | n | k) < 32 ||
          ((m | n) < most_strip_columns && k <= run_length && (m * k + k * n + m * n) * element <= most_bytes &&
-          m * n * k * element * parts_of(problem.type) <= most_work);
+          m * n * (k + 2) * element * parts_of(problem.type) <= most_work);
 }
 
 /// Whether a problem that multiplies takes the small path as it is oriented.

@@ -6,6 +6,7 @@
 #include "cpu/multiply.hpp"
 #include "cpu/pack.hpp"
 #include "runtime/scratch.hpp"
+#include "runtime/settings.hpp"
 #include "runtime/tasks.hpp"
 
 namespace tilemul::internal {
@@ -131,11 +132,11 @@ void multiply_triangular(const TriangularProblem& given) {
   const Kernel& kernel = kernel_for(problem.type);
   if (is_brief({problem.type, problem.m, problem.n, problem.m, {}, {}, {}, {}, {}}))
     return multiply_diagonal(kernel, problem, {0, problem.m}, {0, problem.n});
-  const Machine machine = this_machine(problem.type, problem.threads);
   const auto m = static_cast<double>(problem.m);
   const double cycles =
       m * (m / 4 + 8) * static_cast<double>(ceil_div(problem.n, kernel.lanes) * parts_of(problem.type));
-  const int threads = static_cast<int>(std::clamp<double>(cycles / (3 * team_cycles(2)), 1, machine.threads));
+  const int threads = worth_waking(
+      static_cast<int>(std::clamp<double>(cycles / (3 * team_cycles(2)), 1, thread_limit(problem.threads))), cycles);
   // Threads that own whole right-hand sides never wait for each other, but each packs all of the triangle.
   if (problem.m > run_length && problem.n < Index{threads} * run_length / 2)
     return multiply_blocks(kernel, problem, {0, problem.n}, threads);

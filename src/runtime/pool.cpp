@@ -13,6 +13,7 @@
 #include <cfenv>
 #include <chrono>
 #include <cstdint>
+#include <utility>
 
 #include "runtime/cpu.hpp"
 #include "runtime/executor.hpp"
@@ -22,6 +23,8 @@
 
 namespace tilemul::internal {
 namespace {
+
+using Clock = std::chrono::steady_clock;
 
 // Waking a sleeper takes tens of microseconds, so a worker stays up across the gaps in a factorisation.
 constexpr std::chrono::microseconds stay_awake{500};
@@ -75,6 +78,11 @@ class alignas(128) Worker {
     state_.store(State::idle, std::memory_order_release);
   }
 
+  bool awake() const {
+    const State state = state_.load(std::memory_order_relaxed);
+    return state != State::unborn && state != State::asleep;
+  }
+
   void forget() {
     if (state_.load(std::memory_order_relaxed) != State::unborn) state_.store(State::unborn, std::memory_order_relaxed);
   }
@@ -90,7 +98,6 @@ class alignas(128) Worker {
   void futex(int operation, std::uint32_t value) { syscall(SYS_futex, &state_, operation, value, nullptr); }
 
   void await_offer() {
-    using Clock = std::chrono::steady_clock;
     auto bedtime = Clock::now() + stay_awake;
     for (Backoff backoff; !change(State::offered, State::running); backoff.wait()) {
       if (Clock::now() < bedtime || !change(State::idle, State::asleep)) continue;
@@ -187,6 +194,13 @@ void run_team(int size, TeamFunction function, const void* context) {
   Assignment team{function, context, {}, 0, size, std::max(size, thread_limit()) - 1};
   fegetmode(&team.modes);
   lead(team);
+}
+
+bool workers_are_wanted() {
+  if (workers[0].awake()) return true;
+  static constinit thread_local Clock::time_point asked;
+  const Clock::time_point now = Clock::now();
+  return now - std::exchange(asked, now) < stay_awake;
 }
 
 bool on_worker() { return is_worker; }

@@ -18,6 +18,10 @@ void run_team(int size, const Function& function) {
   run_team(size, call, &function);
 }
 
+/// Whether a short job should take workers. It should if they are awake, or if this thread asked so recently that they
+/// would still be: then more such jobs are likely to follow.
+bool workers_are_wanted();
+
 /// Whether this thread is one of the pool's.
 bool on_worker();
 

@@ -43,6 +43,17 @@ TEST(Pool, StartsWithTheFirstProductThatIsWorthIt) {
   });
 }
 
+TEST(Pool, IsLeftAloneByShortProductsThatComeSeldom) {
+  in_child([] {
+    const Call call({.type = TILEMUL_FLOAT32, .m = 64, .n = 64, .k = 64, .dense = true});
+    for (int round = 0; round < 5; ++round) {
+      std::this_thread::sleep_for(2ms);
+      call.run(2);
+    }
+    EXPECT_EQ(status("Threads"), 1);
+  });
+}
+
 TEST(Pool, SleepsWhenIdle) {
   in_child([] {
     const Product product;
