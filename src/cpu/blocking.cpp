@@ -13,7 +13,7 @@ void choose_tile(Plan& plan, const Problem& problem, const Machine& machine) {
   Index rows = kernel.tile_rows;
   if (plan.path == Path::transposing) {
     // A second vector hides the latency, but memory serves only so many streams well.
-    const bool cached = 4 * footprint(problem) <= static_cast<double>(machine.caches.l3);
+    const bool cached = !in_memory(problem, machine.caches);
     rows = (cached || tiles.rows <= 16) && problem.n <= tiles[tiles.rows].columns ? tiles.rows : kernel.lanes;
   } else if (!plan.uses_engine) {
     if (problem.n < kernel.tile_columns) rows = tiles.tallest[problem.n];
@@ -32,7 +32,7 @@ void choose_blocks(Plan& plan, const Problem& problem, const Machine& machine, I
 
   // Packed, A comes from L2 a few steps ahead. In place, each column is a stream that the next tiles continue.
   const bool cold = footprint(problem) > static_cast<double>(l2);
-  const bool in_memory = 4 * footprint(problem) > static_cast<double>(machine.caches.l3);
+  const bool far = in_memory(problem, machine.caches);
   plan.a_ahead = plan.path == Path::packed ? 8 * packed_step(plan.tile_rows, problem.type) : cold ? 5 * cache_line : 0;
 
   Index budget = std::min(l2 / 2, most_block_bytes);
@@ -44,12 +44,12 @@ void choose_blocks(Plan& plan, const Problem& problem, const Machine& machine, I
     plan.block_rows =
         even_piece(problem.m, sums_bytes / (element * parts_of(problem.type) * problem.n), cache_line / element);
     plan.block_depth = run;
-    if (!in_memory) plan.a_ahead = 0;
+    if (!far) plan.a_ahead = 0;
   } else if (plan.path == Path::transposing) {
     // So many rows outnumber the ways of L1 if they are whole pages apart, and leave little room to prefetch into.
     const bool crowded = plan.tile_rows > 8 && plan.tile_rows > machine.kernel->lanes;
     plan.staggers = crowded && problem.a.row_stride % (page_bytes / 2) == 0 && problem.k > run_length;
-    plan.a_ahead = in_memory ? (crowded ? 3 : 5) * cache_line : 0;
+    plan.a_ahead = far ? (crowded ? 3 : 5) * cache_line : 0;
     // Rows this short end before the hardware has learnt them, so each tile fetches those of the next.
     if (cold && problem.k * element <= 1024) plan.a_ahead = plan.tile_rows * problem.a.row_stride;
     // Whole rows, so that memory is read in long streams.

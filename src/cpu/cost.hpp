@@ -20,6 +20,11 @@ double least_cycles(const Problem& problem, const Plan& plan, const Kernel& kern
 double footprint(const Problem& problem);
 double memory_cycles(const Problem& problem, const Caches& caches, int threads, const Bandwidths& bandwidths = {});
 
+/// Whether its operands come from memory, given that other cores use L3 too.
+inline bool in_memory(const Problem& problem, const Caches& caches) {
+  return 4 * footprint(problem) > static_cast<double>(caches.l3);
+}
+
 /// Prefetching overlaps the two, but not perfectly.
 inline double overlapped(double compute, double memory) {
   return std::max(compute, memory) + 0.3 * std::min(compute, memory);

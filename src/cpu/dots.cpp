@@ -16,6 +16,7 @@ constexpr Index dot_run_bytes = run_length * dot_group_bytes;
   const Index element = size_of(problem.type);
   const bool strided_x = problem.b.row_stride != element;
   const bool strided_y = problem.c.row_stride != element;
+  const bool far = in_memory(problem, caches());
   alignas(cache_line) Byte buffer[stack_bytes];
   for (const Range rows : split(all_rows, y_bytes / element)) {
     const View given_y = problem.c.from(rows.begin, 0);
@@ -26,7 +27,7 @@ constexpr Index dot_run_bytes = run_length * dot_group_bytes;
       const View x = strided_x ? View{buffer, element, 0} : given_x;
       if (strided_x) copy(kernel, given_x, x, run.size(), 1);
       kernel.dots(update_from(update_of(problem), run.begin), rows.size(), run.size(),
-                  problem.a.at(rows.begin, run.begin), problem.a.row_stride, x.data, y.data);
+                  problem.a.at(rows.begin, run.begin), problem.a.row_stride, x.data, y.data, far);
     }
     if (strided_y) copy(kernel, y, given_y, rows.size(), 1);
   }

@@ -83,6 +83,9 @@ struct TriangleBlock {
   bool unit, conjugate;
   Scalar alpha;             // of trmm
   const Divisor* divisors;  // of trsm
+  // If not null, a lone real right-hand side goes on from these sums, of the columns of T before the block.
+  const Byte* sums = nullptr;
+  Index sums_step = 0;
 };
 
 /// Whole strips side by side, by the ends of their first row.
@@ -94,7 +97,7 @@ using TriangleFunction = void (*)(const TriangleBlock& block, const Strips& stri
 
 /// y = alpha A x + beta y in the order of dot products, over one run. The rows of A, and x and y, are contiguous.
 using DotFunction = void (*)(const Update& update, Index rows, Index depth, const Byte* a, Index a_row, const Byte* x,
-                             Byte* y);
+                             Byte* y, bool in_memory);
 inline constexpr Index dot_group_bytes = 64;
 
 /// A matrix engine's tile, which the loops prefer when both operands are packed. It takes any `rows` and `columns` up

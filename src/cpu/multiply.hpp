@@ -37,7 +37,7 @@ void multiply_many_dots(const Problem& problem);
     return multiply_many_dots(Problem(problem));
   kernel_for(problem.type)
       .dots(update_of(problem), problem.m, problem.k, problem.a.data, problem.a.row_stride, problem.b.data,
-            problem.c.data);
+            problem.c.data, false);
 }
 
 void multiply_triangular(const TriangularProblem& problem);

@@ -47,7 +47,7 @@ double measure_bandwidth(Index bytes, int threads) {
       Byte* a = first + thread * own;
       Byte* x = a + rows * row_bytes;
       for (Index pass = 0; pass < passes; ++pass)
-        kernel_for(Type::float64).dots({}, rows, row_bytes / 8, a, row_bytes, x, x + row_bytes);
+        kernel_for(Type::float64).dots({}, rows, row_bytes / 8, a, row_bytes, x, x + row_bytes, false);
     });
   });
   return rate * static_cast<double>(threads * passes * rows * row_bytes);

@@ -26,20 +26,58 @@ void pack_triangle(const Kernel& kernel, const View& t, TriangleBlock& block, By
     copy(kernel, t.from(rows.begin, 0), {first, across, block.t.step}, rows.size(), rows.end);
 }
 
+/// A diagonal block of `size` rows, read in place from its corner `t`.
+[[gnu::always_inline]] inline TriangleBlock block_of(const Kernel& kernel, const TriangularProblem& problem,
+                                                     const View& t, Index size, const Divisor* divisors) {
+  const Index width = kernel.tile_columns;
+  const Index first_rows = size <= width ? size : (size - 1) % width + 1;
+  return {size,
+          first_rows,
+          {t.at(first_rows, 0), width * t.row_stride, t.row_stride, t.column_stride},
+          t.data,
+          problem.t.structure == Structure::unit_triangular,
+          t.conjugate,
+          problem.alpha,
+          divisors,
+          nullptr,
+          0};
+}
+
+constexpr Index step_rows = 32;  // enough vectors to hide most of the fma's latency
+
+/// A lone right-hand side fills one lane of its strip. So it goes through the block in short steps, and tiles with
+/// their lanes down the contiguous rows of T sum the columns before each step.
+void multiply_in_steps(const Kernel& kernel, const TriangularProblem& problem, const View& t, Index size,
+                       const Divisor* divisors, const View& strip) {
+  const Index element = size_of(problem.type);
+  const Index steps = ceil_div(size, step_rows);
+  const bool reversed = t.row_stride == -element;
+  alignas(cache_line) Byte sums[step_rows * sizeof(double)];
+  for (Index i = 0; i < steps; ++i) {
+    const Range rows = piece(size, step_rows, problem.solve ? i : steps - 1 - i);
+    TriangleBlock block = block_of(kernel, problem, t.from(rows.begin, rows.begin), rows.size(), divisors + rows.begin);
+    if (rows.begin > 0) {
+      const View before = reversed ? t.from(rows.begin, 0).rows_reversed(rows.size()) : t.from(rows.begin, 0);
+      Line line = line_of({problem.type, rows.size(), 1, rows.begin, {}, {}, before, strip.transposed(), {}});
+      line.update.write = Write::sums;
+      multiply_small_in_place(kernel, line, 1, before.data, strip.data, sums);
+      block.sums = reversed ? sums + (rows.size() - 1) * element : sums;
+      block.sums_step = reversed ? -element : element;
+    }
+    Byte* x = strip.at(0, rows.begin);
+    (problem.solve ? kernel.solve : kernel.multiply_triangle)[0](block,
+                                                                 {x, x + strip.column_stride, strip.column_stride});
+  }
+}
+
 /// Takes the right-hand sides through one diagonal block, a strip at a time.
 void multiply_diagonal(const Kernel& kernel, const TriangularProblem& problem, Range rows, Range columns) {
   const Index element = size_of(problem.type);
   const Index size = rows.size();
   const View t = problem.t.from(rows.begin, rows.begin).with(Structure::general);
-  const bool unit = problem.t.structure == Structure::unit_triangular;
   Divisor divisors[run_length];
-  if (problem.solve && !unit) kernel.invert(t, size, divisors);
-  const Index width = kernel.tile_columns;
-  const Index first_rows = size <= width ? size : (size - 1) % width + 1;
-  TriangleBlock block{
-      size,          first_rows, {t.at(first_rows, 0), width * t.row_stride, t.row_stride, t.column_stride},
-      t.data,        unit,       t.conjugate,
-      problem.alpha, divisors};
+  if (problem.solve && problem.t.structure != Structure::unit_triangular) kernel.invert(t, size, divisors);
+  TriangleBlock block = block_of(kernel, problem, t, size, divisors);
 
   constexpr Index local_bytes = run_length * cache_line;
   alignas(cache_line) Byte local[local_bytes];
@@ -53,7 +91,7 @@ void multiply_diagonal(const Kernel& kernel, const TriangularProblem& problem, R
   Byte* strip = local;
   Index widest = kernel.tile_rows;
   if (strip_bytes > local_bytes || packs) {
-    strip = scratch(Scratch::block, copy_bytes + (packs ? round_up(size, width) * size * element : 0));
+    strip = scratch(Scratch::block, copy_bytes + (packs ? round_up(size, kernel.tile_columns) * size * element : 0));
     if (strip == nullptr) {
       strip = local;
       widest = kernel.lanes;
@@ -87,7 +125,9 @@ void multiply_diagonal(const Kernel& kernel, const TriangularProblem& problem, R
     if (count < span) std::memset(strip, 0, size * span * element);
     copy(kernel, b, packed, count, size);
     if (scales) kernel.fold({{}, problem.alpha, Write::scale}, nullptr, 0, packed, span, size);
-    apply(packed);
+    const bool lone =
+        count == 1 && !wide && !is_complex(problem.type) && size > 2 * step_rows && std::abs(t.row_stride) == element;
+    lone ? multiply_in_steps(kernel, problem, t, size, divisors, packed) : apply(packed);
     copy(kernel, packed, b, count, size);
   }
 }

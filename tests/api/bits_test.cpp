@@ -109,6 +109,26 @@ TEST(EveryEdge, OfEveryTileHasTheBitsOfTheReference) {
       }
 }
 
+TEST(EveryEdge, OfALoneRightHandSideHasTheBitsOfTheReference) {
+  Random random = seeded(7);
+  for (const Routine routine : {Routine::trsm, Routine::trmm})
+    for (const tilemul_type type : {TILEMUL_FLOAT32, TILEMUL_FLOAT64})
+      for (const Index size : {65, 96, 127, 330})
+        for (const bool upper : {false, true}) {
+          const Call call({.routine = routine,
+                           .type = type,
+                           .m = size,
+                           .n = 1,
+                           .k = size,
+                           .alpha = random.pick({1.0, 0.7}),
+                           .upper = upper,
+                           .unit = random.one_in(2),
+                           .dense = true,
+                           .seed = random.next()});
+          ASSERT_TRUE(passes(call.check({1})));
+        }
+}
+
 TEST(Threads, DoNotChangeAWideProduct) {
   for (const Interface interface : {Interface::fortran, Interface::cblas_row_major}) {
     const Index n = effort() < 1 ? 350 : 3500;

@@ -261,6 +261,7 @@ TEST(Gemv, DotProductsKeepTheirOrderAtEveryLength) {
         spec.op_a = random.pick({Op::transpose, Op::adjoint});
         spec.type = type;
         spec.k = k;
+        if (k <= 16) spec.m += 16;  // short rows take a lane each, if they fill a vector
         ASSERT_TRUE(passes(Call(spec).check()));
       }
   }

@@ -6,6 +6,7 @@
 #include <cfenv>
 #include <map>
 #include <set>
+#include <thread>
 
 #include "api/check.hpp"
 #include "call.hpp"
@@ -111,6 +112,38 @@ TEST(EveryKindOfPlan, StaggeredVectorsFoldTheirRunsInOrder) {
       const test::Bytes expected = call.result_of([&] { call.run_reference(); });
       ASSERT_TRUE(test::passes(call.check(expected, [&] { multiply_planned(problem, plan); })));
     }
+}
+
+TEST(DotProducts, HaveTheSameBitsInMoreStreams) {
+  Random random = test::seeded(4);
+  for (const tilemul_type type : test::all_types)
+    for (const Index k : {3, 17, 100}) {
+      const Call call({.type = type,
+                       .m = 21,
+                       .n = 1,
+                       .k = k,
+                       .alpha = {0.7, -0.3},
+                       .beta = 1.3,
+                       .op_a = test::Op::adjoint,
+                       .dense = true,
+                       .seed = random.next()});
+      const Problem problem = problem_of(call);
+      const auto run = [&](bool in_memory) {
+        kernel_for(problem.type)
+            .dots(update_of(problem), problem.m, k, problem.a.data, problem.a.row_stride, problem.b.data,
+                  problem.c.data, in_memory);
+      };
+      ASSERT_TRUE(test::passes(call.check(call.result_of([&] { run(false); }), [&] { run(true); })));
+    }
+}
+
+TEST(SleepingWorkers, AreWokenForLongWorkOrForShortWorkInQuickSuccession) {
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  EXPECT_EQ(worth_waking(4, 1e7), 4);
+  // Even a loaded machine will some time let two of these follow each other at once.
+  int threads = 1;
+  for (int round = 0; round < 1000 && threads == 1; ++round) threads = worth_waking(4, 1e4);
+  EXPECT_EQ(threads, 4);
 }
 
 /// Runs a small product by the plan of a large one, as happens to the last block of that.

@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "cpu/cost.hpp"
 #include "cpu/select.hpp"
 #include "spec.hpp"
 
@@ -152,6 +153,34 @@ TEST(Packing, IsLeftOutWhereNothingIsReused) {
       const Plan plan = make_plan(dense(type, 4000, 1, 4000, by_rows), machine);
       EXPECT_FALSE(plan.transposed ? plan.packs_b : plan.path == Path::packed);
     }
+  });
+}
+
+TEST(RecentPlans, AreNeverTakenForAnotherProblem) {
+  // Each is asked for just after one that differs from it in a single respect.
+  const Problem base = dense(Type::float64, 300, 300, 300);
+  std::vector<Problem> others(6, base);
+  others[0].type = Type::float32;
+  others[1].n = 3;
+  others[2].a = base.a.transposed();
+  others[3].a = base.a.with(Structure::symmetric);
+  others[4].b = base.b.with(Structure::symmetric);
+  others[5].c = base.c.with(Structure::symmetric);
+  const auto expect_fresh = [](const Problem& problem, int threads) {
+    const Machine machine{&kernel_for(problem.type), {}, threads};
+    EXPECT_EQ(recall_plan(problem, machine).cycles, make_plan(problem, machine).cycles);
+  };
+  for (const Problem& other : others) {
+    expect_fresh(base, 1);
+    expect_fresh(base, 4);
+    expect_fresh(other, 1);
+  }
+}
+
+TEST(AnyPlan, CostsNoLessThanTheBoundThatPrunesIt) {
+  for_random_plans([](const Problem& problem, const Plan& plan, const Machine& machine) {
+    if (plan.schedule != Schedule::serial) return;
+    EXPECT_GE(plan.cycles * 1.001, least_cycles(problem, plan, *machine.kernel));
   });
 }
 

@@ -11,11 +11,14 @@ template <class V>
 class Dots {
  public:
   [[gnu::flatten]] static void multiply(const Update& update, Index rows, Index depth, const Byte* a, Index a_row,
-                                        const Byte* x, Byte* y) {
+                                        const Byte* x, Byte* y, bool in_memory) {
     const Dots dots(update, depth, a_row, x);
     Index i = 0;
     if (depth <= partials)
       for (; i + V::lanes <= rows; i += V::lanes) dots.short_rows(a + i * a_row, y + i * V::element);
+    // Memory is faster in more streams, even where their sums do not all fit the registers.
+    if (in_memory)
+      for (; i + streams <= rows; i += streams) dots.group<streams>(a + i * a_row, y + i * V::element);
     for (; i + most_rows <= rows; i += most_rows) dots.group<most_rows>(a + i * a_row, y + i * V::element);
     dots.last_groups<most_rows / 2>(rows - i, a + i * a_row, y + i * V::element);
   }
@@ -26,6 +29,7 @@ class Dots {
   // Eight chains hide the fma's latency, and leave registers free on any instruction set.
   static constexpr int chain_rows = vectors * V::parts < 8 ? 8 / (vectors * V::parts) : 1;
   static constexpr int most_rows = V::lanes < chain_rows ? V::lanes : chain_rows;
+  static constexpr int streams = 8 / V::parts;
 
   Dots(const Update& update, Index depth, Index a_row, const Byte* x)
       : folder_(update), write_(update.write), depth_(depth), a_row_(a_row), x_(x) {}
@@ -98,7 +102,7 @@ class Dots {
 
   template <int count>
   void group(const Byte* a, Byte* y) const {
-    Raw sums[V::parts][count][vectors] = {};
+    Raw sums[count][V::parts][vectors] = {};
     const auto step = [&](int v, Index offset, auto... mask) {
       const Raw factors = V::held(V::load(x_ + offset, mask...));
 #pragma GCC unroll 8
@@ -106,9 +110,9 @@ class Dots {
         Raw row = V::load(a + r * a_row_ + offset, mask...);
         if constexpr (V::parts == 2) {
           row = V::held(row);
-          sums[1][r][v] = V::fma(row, V::swap_parts(factors), sums[1][r][v]);
+          sums[r][1][v] = V::fma(row, V::swap_parts(factors), sums[r][1][v]);
         }
-        sums[0][r][v] = V::fma(row, factors, sums[0][r][v]);
+        sums[r][0][v] = V::fma(row, factors, sums[r][0][v]);
       }
     };
     const Index bytes = depth_ * V::element;
@@ -124,12 +128,19 @@ class Dots {
       }
     }
 
+    constexpr int together = count < V::lanes ? count : V::lanes;
+#pragma GCC unroll 8
+    for (int r = 0; r < count; r += together) finish<together>(sums + r, y + r * V::element);
+  }
+
+  template <int count>
+  void finish(Raw (*sums)[V::parts][vectors], Byte* y) const {
     Raw totals[V::parts];
 #pragma GCC unroll 2
     for (int part = 0; part < V::parts; ++part) {
       Raw rows[count];
 #pragma GCC unroll 8
-      for (int r = 0; r < count; ++r) rows[r] = tree<vectors>(sums[part][r]);
+      for (int r = 0; r < count; ++r) rows[r] = tree<vectors>(sums[r][part]);
       const Raw spread = reduce<count, V::lanes / 2>(rows);
       totals[part] = count == 1 ? spread : V::template shuffle<gather<V::lanes / count>>(spread, spread);
     }

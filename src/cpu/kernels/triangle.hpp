@@ -43,6 +43,9 @@ template <class V, int height, int width, bool solve>
 
   Tile<V, height, width> tile;
   tile.clear();
+  if (V::parts == 1 && height == 1 && block.sums != nullptr)
+    tile.template for_each<width>(
+        [&](int j, int v) { tile.sums[j][v] = V::load(block.sums + (first + j) * block.sums_step, V::first(1)); });
   Byte* x = strip;
   for (Index p = 0; p < first; ++p, x += row_bytes, t += step) tile.step(x, t, across);
 
