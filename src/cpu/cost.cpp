@@ -177,6 +177,6 @@ double memory_cycles(const Problem& problem, const Caches& caches, int threads, 
   return own * cycles_per_byte(bytes, caches, bandwidths);
 }
 
-double team_cycles(int threads) { return 2000.0 * std::bit_width(static_cast<unsigned>(threads - 1)); }
+double team_cycles(int threads) { return 4000.0 * std::bit_width(static_cast<unsigned>(threads - 1)) - 2000; }
 
 }  // namespace tilemul::internal

@@ -33,6 +33,11 @@ inline double overlapped(double compute, double memory) {
 /// Starting and joining a team whose workers are awake.
 double team_cycles(int threads);
 
+/// The most of `threads` that so much work can keep busy: each that is added must bring several times its cost.
+inline int useful_threads(double cycles, int threads) {
+  return static_cast<int>(std::min<double>(threads, 1 + cycles / (4 * team_cycles(2))));
+}
+
 /// Whether so many of an operand's lines, `stride` apart, fall on the same cache sets that they evict each other.
 inline bool conflicts(Index stride, Index lines) {
   const Index period = std::min<Index>(stride & -stride, 4096);

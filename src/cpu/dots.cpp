@@ -38,13 +38,12 @@ constexpr Index dot_run_bytes = run_length * dot_group_bytes;
 void multiply_many_dots(const Problem& problem) {
   if (!problem.multiplies()) return plan_and_multiply(problem);
   const Kernel& kernel = kernel_for(problem.type);
-  const Index element = size_of(problem.type);
-  constexpr Index thread_bytes = Index{64} << 10;  // what a core reads while a team starts and joins
-  const Index shares = problem.m * (problem.k * element / 64 + 1) / (thread_bytes / 64);
-  if (shares < 2) return multiply_rows(kernel, problem, {0, problem.m});
-  const int threads = worth_waking(static_cast<int>(std::min<Index>(shares, thread_limit(problem.threads))),
-                                   static_cast<double>(shares) * team_cycles(2));
-  const Index tasks = threads == 1 ? 1 : threads * std::clamp<Index>(shares / threads / 4, 1, 8);
+  // A core reads some 16 bytes in a cycle, and a row's tree costs about as much as a line.
+  const double cycles =
+      static_cast<double>(problem.m) * static_cast<double>(problem.k * size_of(problem.type) + cache_line) / 16;
+  const int threads = worth_waking(useful_threads(cycles, thread_limit(problem.threads)), cycles);
+  // Long shares are cut further, so that threads can even them out.
+  const Index tasks = threads == 1 ? 1 : threads * static_cast<Index>(std::clamp(cycles / threads / 16'000, 1.0, 8.0));
   parallel_for(tasks, threads, [&](Index task) { multiply_rows(kernel, problem, part(problem.m, tasks, task, 8)); });
 }
 

@@ -31,26 +31,31 @@ void scale(const Kernel& kernel, Problem problem) {
   kernel.fold(update_of(problem), nullptr, 0, problem.c, problem.m, problem.n);
 }
 
-/// A brief product with a symmetric or Hermitian operand. The smallest such are written out in full on the stack; the
-/// others need blocks, but no planning.
-[[gnu::noinline]] void multiply_symmetric(const Kernel& kernel, const Problem& problem) {
-  constexpr Index room = Index{16} << 10;
-  alignas(cache_line) Byte buffer[room];
+/// The smallest symmetric or Hermitian operands are written out in full on the stack.
+constexpr Index most_square_bytes = Index{16} << 10;
+
+[[gnu::noinline]] void multiply_written_out(const Kernel& kernel, const Problem& problem) {
+  alignas(cache_line) Byte buffer[most_square_bytes];
   const Index element = size_of(problem.type);
   const Index column = packed_step(problem.k, problem.type);
-  if (problem.k * column > room) return multiply_serial({kernel, plain_plan(problem, kernel), problem});
   const bool left = !problem.a.general();
   const View& square = left ? problem.a : problem.b;
   pack(kernel, square, problem.k, problem.k, {buffer, 0, element, column}, problem.k);
   const View full{buffer, element, column, square.conjugate};
   multiply({problem.type, problem.m, problem.n, problem.k, problem.alpha, problem.beta, left ? full : problem.a,
-            left ? problem.b : full, problem.c});
+            left ? problem.b : full, problem.c, 1});
 }
 
-/// A brief product with a structured matrix, whose C has contiguous rows.
+/// A brief product with a structured matrix, whose C has contiguous rows. At worst it needs blocks, but no planning.
 void multiply_structured(const Kernel& kernel, const Problem& problem) {
-  if (problem.c.general()) return multiply_symmetric(kernel, problem);
-  with_real_diagonal(problem, [&] { multiply_small_triangle(kernel, problem, reads_in_place(problem)); });
+  if (problem.c.general() && problem.a.general() != problem.b.general() &&
+      problem.k * packed_step(problem.k, problem.type) <= most_square_bytes)
+    return multiply_written_out(kernel, problem);
+  with_real_diagonal(problem, [&] {
+    if (problem.a.general() && problem.b.general())
+      return multiply_small_triangle(kernel, problem, reads_in_place(problem));
+    multiply_serial({kernel, plain_plan(problem, kernel), problem});
+  });
 }
 
 }  // namespace

@@ -177,9 +177,9 @@ Plan make_plan(const Problem& given, const Machine& machine) {
     return overlapped(plan.cycles, memory_cycles(problem, machine.caches, plan.threads));
   };
   const double alone = time(serial);
-  // Each thread must get more work than it costs to start. A count that C does not divide well may lose to a lower one.
+  // A count that C does not divide well may lose to a lower one.
   Plan best = serial;
-  const int most = static_cast<int>(std::min<double>(machine.threads, alone / (2 * team_cycles(2))));
+  const int most = useful_threads(alone, machine.threads);
   for (int threads = most; threads > 1 && alone / threads < time(best); threads = threads * 3 / 4) {
     const Plan plan = plan_parallel(serial, problem, machine, threads);
     if (time(plan) < time(best)) best = plan;

@@ -28,8 +28,7 @@ Prepared::Prepared(const Problem& problem, Index count) : problem_(problem) {
     if (transposed_) problem_ = problem_.transposed();
   }
   const double cycles = static_cast<double>(count) * plan_.cycles;
-  if (plan_.threads == 1)
-    batch_threads_ = static_cast<int>(std::clamp<double>(cycles / (4 * team_cycles(2)), 1, threads));
+  if (plan_.threads == 1) batch_threads_ = useful_threads(cycles, threads);
 }
 
 void Prepared::plan_small() {

@@ -175,8 +175,7 @@ void multiply_triangular(const TriangularProblem& given) {
   const auto m = static_cast<double>(problem.m);
   const double cycles =
       m * (m / 4 + 8) * static_cast<double>(ceil_div(problem.n, kernel.lanes) * parts_of(problem.type));
-  const int threads = worth_waking(
-      static_cast<int>(std::clamp<double>(cycles / (3 * team_cycles(2)), 1, thread_limit(problem.threads))), cycles);
+  const int threads = worth_waking(useful_threads(cycles, thread_limit(problem.threads)), cycles);
   // Threads that own whole right-hand sides never wait for each other, but each packs all of the triangle.
   if (problem.m > run_length && problem.n < Index{threads} * run_length / 2)
     return multiply_blocks(kernel, problem, {0, problem.n}, threads);
