@@ -37,7 +37,7 @@ class Target:
     most_spills: int = 0
 
 
-VECTOR_TILE = r"multiply_tiles<.*, (\w+, \d), 16>, 4, \d, false, false>"
+VECTOR_TILE = r"multiply_tiles<.*, (\w+, \d), 16>, 4, \d, false, false, false>"
 ENGINE_RUN = r"sum_whole_run<(\w+)>"
 POWER_SPILL = r"^(p?st|xxm[ft]acc|xxsetaccz)|\(1\)"
 ARM_SPILL = r"^st|\bsp\b"

@@ -39,6 +39,9 @@ class Tiles {
       const Index share = ceil_div(b.next, ceil_div(rows_, plan_.tile_rows));
       line_.b_fetch = std::min(round_up(share, cache_line), 16 * cache_line);
     }
+    if (plan_.path == Path::packed && plan_.packs_b && plan_.tile_rows == kernel_.tile_rows &&
+        plan_.tile_columns == kernel_.tile_columns)
+      packed_ = kernel_.packed;
     c_.data += block.depth.begin / run_length * run_stride_;
   }
 
@@ -54,6 +57,8 @@ class Tiles {
  private:
   void call(const Line& line, Index columns, const Byte* a, const Byte* b, Byte* c) const {
     if (plan_.uses_engine) return kernel_.engine.tile(line, columns, a, b, c);
+    if (packed_ != nullptr && line.rows == plan_.tile_rows && columns == plan_.tile_columns)
+      return packed_(line, a, b, c);
     table_[line.rows].by_width[columns - 1](line, a, b, c);
   }
 
@@ -169,6 +174,7 @@ class Tiles {
   const Kernel& kernel_;
   const Plan& plan_;
   const TileTable& table_;
+  TileFunction packed_ = nullptr;
   Slivers a_, b_;
   View c_;
   Index rows_, depth_, element_, run_stride_;

@@ -115,6 +115,7 @@ struct Kernel {
 
   TileTable tiles;        // for an A with contiguous rows
   TileTable transposing;  // for an A that is contiguous along k
+  TileFunction packed;    // null, or a faster form of the fastest tile for when both operands are packed for it
   MatrixEngine engine;
   TileFunction streaming[max_streaming_columns];  // add one run to the stored sums of any number of rows
 

@@ -30,13 +30,13 @@ bool can_read(const Problem& problem, Path path, const Kernel& kernel) {
 }
 
 /// Completes a plan for one thread with its tile, and with blocks or strips, whichever cost less.
-Plan sized(Plan plan, const Problem& problem, const Machine& machine, Index panel_limit) {
+Plan sized(Plan plan, const Problem& problem, const Machine& machine, Index panel_limit, bool allows_strips = true) {
   plan.small = false;
   choose_tile(plan, problem, machine);
   choose_blocks(plan, problem, machine, panel_limit);
   plan.cycles = compute_cycles(problem, plan, machine);
   Plan strips = plan;
-  if (!choose_strips(strips, problem, machine)) return plan;
+  if (!allows_strips || !choose_strips(strips, problem, machine)) return plan;
   strips.cycles = compute_cycles(problem, strips, machine);
   return strips.cycles < plan.cycles ? strips : plan;
 }
@@ -81,7 +81,8 @@ Plan plan_grid(Plan plan, const Problem& problem, const Machine& machine, Index 
   plan.schedule = Schedule::grid;
   plan.grid_rows = rows;
   plan.grid_columns = columns;
-  plan = sized(plan, own, machine, most_private_panel_bytes);
+  // One part of a triangle may be much wider than its share of the columns.
+  plan = sized(plan, own, machine, most_private_panel_bytes, problem.c.general() || problem.n < most_strip_columns);
   plan.cycles += border_cycles(problem, plan);
   return plan;
 }

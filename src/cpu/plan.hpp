@@ -79,7 +79,7 @@ constexpr Index sums_column(Index rows, Type type) {
   return round_up(rows * size_of(type), cache_line) * parts_of(type);
 }
 
-/// The most that a path may keep on a caller's stack, which can be as small as 64 KiB.
+/// The largest buffer on a caller's stack, which can be as small as 64 KiB. A structured matrix may add 16 KiB.
 inline constexpr Index stack_bytes = Index{24} << 10;
 
 /// Strips count their columns in 16 bits.

@@ -1,4 +1,4 @@
-// One run with B in L2, in strips: each is one tile high, and stays in L1 while it crosses B. Products too small to
+// One run, in strips: each is one tile high, and stays in L1 while it crosses B. Products too small to
 // plan reach their tiles this way in a few branches, with no allocation, lock or atomic write.
 #pragma once
 

@@ -1,5 +1,4 @@
 // trsm and trmm: diagonal blocks of one run each, and between them the engine's own products.
-#include <bit>
 #include <cstring>
 
 #include "cpu/block.hpp"
@@ -83,8 +82,8 @@ void multiply_diagonal(const Kernel& kernel, const TriangularProblem& problem, R
   alignas(cache_line) Byte local[local_bytes];
   const Index strip_bytes = size * kernel.tile_rows * element;
   // The strips of a small triangle are so short that several share each copy.
-  const Index most_strips =
-      Index{1} << std::max(0, 12 - static_cast<int>(std::bit_width<std::uint64_t>(strip_bytes - 1)));
+  Index most_strips = 1;
+  while (2 * most_strips * strip_bytes <= local_bytes / 4) most_strips *= 2;
   const Index copy_bytes = most_strips * strip_bytes;
   // A triangle whose columns lie far apart is worth packing once several strips will read it.
   const bool packs = columns.size() > 2 * kernel.tile_rows && size * std::abs(t.column_stride) > local_bytes * 4;

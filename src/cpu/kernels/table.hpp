@@ -75,6 +75,7 @@ template <class V>
 consteval Kernel make_kernel(Type type) {
   constexpr int height = V::Isa::tile_vectors;
   constexpr int width = widest_tile<V>(height);
+  static_assert((height & (height - 1)) == 0, "strips are cut with masks");
   Kernel kernel{};
   kernel.isa = V::Isa::name;
   kernel.type = type;
@@ -88,6 +89,8 @@ consteval Kernel make_kernel(Type type) {
     ((kernel.streaming[column] = stream_run<V, column + 1>), ...);
   }
   (std::make_integer_sequence<int, max_streaming_columns / V::parts>{});
+  if constexpr (requires(typename V::Raw x) { V::Isa::fma_in_place(x, x, x); })
+    kernel.packed = multiply_tiles<V, height, width, false, false, true>;
   kernel.pack = pack_slivers<V>;
   kernel.pack_transposing = pack_slivers_transposing<V>;
   kernel.fold = fold_sums<V>;

@@ -73,7 +73,7 @@ struct Tile {
         step(a, b, b_column);
         a += a_step;
         b += b_step;
-      } while (--depth > 0);
+      } while (--depth != 0);
     };
     if constexpr (height == V::Isa::tile_vectors && !masked && real_width >= 4) {
       if (const Index ahead = line.a_ahead; ahead != 0) {
@@ -84,6 +84,41 @@ struct Tile {
       }
     }
     steps([] {});
+  }
+
+  /// The same from packed operands. A fifth of a small tile's loop is bookkeeping, which shows on a core that issues
+  /// four instructions a cycle, or that another thread shares. Constant strides let unrolling remove it.
+  [[gnu::always_inline]] void accumulate_packed(const Line& line, const Byte* a, const Byte* b, const Byte* c,
+                                                const Byte* next_b) {
+    constexpr Index a_step = height * V::bytes;
+    constexpr Index b_step = width * V::element;
+    const auto step = [&]() __attribute__((always_inline)) {
+      __builtin_prefetch(a + 8 * a_step);
+      Raw column[height];
+      for_each<1>([&](int, int v) { column[v] = reused(a, v); });
+      for_each<real_width>(
+          [&](int j, int v) { sums[j][v] = V::Isa::fma_in_place(column[v], broadcast(b, V::element, j), sums[j][v]); });
+      a += a_step;
+      b += b_step;
+    };
+    const Byte* end = a + line.depth * a_step;
+    for (Index odd = line.depth & 3; odd > 0; --odd) step();
+    // C and the next sliver of B are fetched a few lines at a time, since all at once they would hold up A.
+    constexpr int pieces = 8;
+    constexpr Index piece_bytes = 24 * a_step;
+    for (int j = line.prefetches_c ? 0 : pieces; a != end; ++j, c += line.c_column, next_b += line.b_fetch / pieces) {
+      if (j < width) __builtin_prefetch(c), __builtin_prefetch(c + a_step - 1);
+      if (j < pieces) __builtin_prefetch(next_b, 0, 2), __builtin_prefetch(next_b + line.b_fetch / (2 * pieces), 0, 2);
+      const Byte* stop = j + 1 < pieces && end - a > piece_bytes ? a + piece_bytes : end;
+      do {
+        // A sliver of B that takes over a quarter of L1 does not all survive a tile's pass through A.
+        if constexpr (b_step > 32) {
+#pragma GCC unroll 4
+          for (Index at = 0; at < 4 * b_step; at += cache_line) __builtin_prefetch(b + 8 * cache_line + at);
+        }
+        step(), step(), step(), step();
+      } while (a != stop);
+    }
   }
 
   /// The same from an A that is contiguous along k.
@@ -156,6 +191,10 @@ struct Tile {
     write == Write::replace ? fold(false, false) : fold(false, true);
   }
 
+  [[gnu::always_inline]] void write(const Update& update, Byte* c, Index c_column) const {
+    write(update.write, Factor<V>(update.alpha), Combine<V>(update.conjugate_a, update.conjugate_b), c, c_column);
+  }
+
   [[gnu::always_inline]] static void prefetch(const Byte* c, Index c_column) {
 #pragma GCC unroll 1
     for (int j = 0; j < width; ++j, c += c_column)
@@ -171,7 +210,7 @@ struct Tile {
   }
 };
 
-template <class V, int height, int width, bool masked, bool transposing>
+template <class V, int height, int width, bool masked, bool transposing, bool packed = false>
 [[gnu::flatten]] void multiply_tiles(const Line& line, const Byte* a, const Byte* b, Byte* c) {
   Tile<V, height, width, masked> tile;
   tile.mask = V::first(masked ? line.rows - (height - 1) * V::lanes : V::lanes);
@@ -180,14 +219,16 @@ template <class V, int height, int width, bool masked, bool transposing>
   for (Index count = line.count;; a += line.a_next, b += line.b_next, c += line.c_next) {
     if (line.update.write == Write::scale) [[unlikely]]
       tile.scale(line.update.beta, c, line.c_column);
-    if (line.prefetches_c) [[unlikely]] {
+    const auto next_b = [&] { return b + line.depth * line.b_step + (line.count - count) * line.b_fetch; };
+    if (!packed && line.prefetches_c) [[unlikely]] {
       tile.prefetch(c, line.c_column);
-      const Byte* share = b + line.depth * line.b_step + (line.count - count) * line.b_fetch;
-      for (Index at = 0; at < line.b_fetch; at += cache_line) __builtin_prefetch(share + at, 0, 2);
+      for (Index at = 0; at < line.b_fetch; at += cache_line) __builtin_prefetch(next_b() + at, 0, 2);
     }
     tile.clear();
     if constexpr (transposing) {
       tile.accumulate_transposing(line, a, b);
+    } else if constexpr (packed) {
+      tile.accumulate_packed(line, a, b, c, next_b());
     } else {
       tile.accumulate(line, a, b);
     }

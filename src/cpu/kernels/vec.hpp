@@ -10,6 +10,7 @@
 //   mask<Raw>(bytes), load<Raw>(address, mask), store(address, vector, mask): the first bytes alone; the rest load as 0
 //   join<Raw>(low, high), if its vectors are wider than 16 bytes
 //   hold(vector), if its multiply-adds can read memory: keeps the vector in a register
+//   fma_in_place(a, b, c), if its fastest tile is so small that it should be unrolled: the result takes c's register
 #pragma once
 
 #include <type_traits>

@@ -20,6 +20,14 @@ struct Avx2 {
     if constexpr (sizeof(Raw) == 16 && !single) return _mm_fmadd_pd(a, b, c);
   }
 
+  // Left to choose the instruction's form and place, GCC shuffles the sums of an unrolled loop until they spill.
+  template <class Raw>
+  [[gnu::always_inline]] static Raw fma_in_place(Raw a, Raw b, Raw c) {
+    if constexpr (sizeof(a[0]) == 4) asm volatile("vfmadd231ps %2, %1, %0" : "+x"(c) : "x"(a), "x"(b));
+    if constexpr (sizeof(a[0]) == 8) asm volatile("vfmadd231pd %2, %1, %0" : "+x"(c) : "x"(a), "x"(b));
+    return c;
+  }
+
   template <class Raw>
   [[gnu::always_inline]] static void hold(Raw& vector) {
     asm("" : "+x"(vector));
