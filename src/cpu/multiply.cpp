@@ -5,6 +5,7 @@
 #include "cpu/loops.hpp"
 #include "cpu/pack.hpp"
 #include "runtime/pool.hpp"
+#include "runtime/scratch.hpp"
 #include "runtime/settings.hpp"
 
 namespace tilemul::internal {
@@ -31,26 +32,28 @@ void scale(const Kernel& kernel, Problem problem) {
   kernel.fold(update_of(problem), nullptr, 0, problem.c, problem.m, problem.n);
 }
 
-/// The smallest symmetric or Hermitian operands are written out in full on the stack.
-constexpr Index most_square_bytes = Index{16} << 10;
-
-[[gnu::noinline]] void multiply_written_out(const Kernel& kernel, const Problem& problem) {
-  alignas(cache_line) Byte buffer[most_square_bytes];
+/// Writes a brief product's one symmetric or Hermitian operand out in full, and goes on in strips. False if there is no
+/// memory for that.
+[[gnu::noinline]] bool multiply_written_out(const Kernel& kernel, const Problem& problem) {
+  constexpr Index room = Index{16} << 10;
+  alignas(cache_line) Byte local[room];
   const Index element = size_of(problem.type);
   const Index column = packed_step(problem.k, problem.type);
+  Byte* buffer = problem.k * column <= room ? local : scratch(Scratch::panel, problem.k * column);
+  if (buffer == nullptr) return false;
   const bool left = !problem.a.general();
   const View& square = left ? problem.a : problem.b;
   pack(kernel, square, problem.k, problem.k, {buffer, 0, element, column}, problem.k);
   const View full{buffer, element, column, square.conjugate};
-  multiply({problem.type, problem.m, problem.n, problem.k, problem.alpha, problem.beta, left ? full : problem.a,
-            left ? problem.b : full, problem.c, 1});
+  multiply_small(kernel, {problem.type, problem.m, problem.n, problem.k, problem.alpha, problem.beta,
+                          left ? full : problem.a, left ? problem.b : full, problem.c, 1});
+  return true;
 }
 
 /// A brief product with a structured matrix, whose C has contiguous rows. At worst it needs blocks, but no planning.
 void multiply_structured(const Kernel& kernel, const Problem& problem) {
-  if (problem.c.general() && problem.a.general() != problem.b.general() &&
-      problem.k * packed_step(problem.k, problem.type) <= most_square_bytes)
-    return multiply_written_out(kernel, problem);
+  if (problem.c.general() && problem.a.general() != problem.b.general() && multiply_written_out(kernel, problem))
+    return;
   with_real_diagonal(problem, [&] {
     if (problem.a.general() && problem.b.general())
       return multiply_small_triangle(kernel, problem, reads_in_place(problem));

@@ -81,8 +81,14 @@ void pack_reflected(const Kernel& kernel, const View& from, const View& to, Inde
 
 void pack(const Kernel& kernel, const View& from, Index rows, Index depth, const Slivers& to, Index height) {
   if (from.general()) return pack_general(kernel, from, rows, depth, to, height);
-  for (const Range sliver : split(rows, height))
-    pack_reflected(kernel, from.from(sliver.begin, 0), sliver_of(to, sliver.begin / height), sliver.size(), depth);
+  // The square on the diagonal goes element by element, so a tall sliver is taken in parts.
+  Byte* data = to.data;
+  for (const Range sliver : split(rows, height)) {
+    for (const Range part : split(sliver, 16))
+      pack_reflected(kernel, from.from(part.begin, 0),
+                     {data + (part.begin - sliver.begin) * to.across, to.across, to.step}, part.size(), depth);
+    data += to.next;
+  }
 }
 
 void copy(const Kernel& kernel, const View& from, const View& to, Index rows, Index columns) {
