@@ -102,6 +102,7 @@ void multiply_planned(const Problem& problem, const Plan& plan) {
 void multiply_rank_2k(const Problem& problem) {
   const bool hermitian = problem.c.structure == Structure::hermitian;
   plan_and_multiply(problem);
+  // Built field by field, since a wide copy of what the entry has just stored would stall.
   plan_and_multiply({problem.type,
                      problem.m,
                      problem.n,

@@ -1,6 +1,6 @@
 #include "cpu/small.hpp"
 
-#include <utility>
+#include <tuple>
 
 #include "cpu/pack.hpp"
 
@@ -25,10 +25,12 @@ void multiply_small_in_place(const Kernel& kernel, Line& line, Index columns, co
       (columns <= kernel.tile_columns || (rows > 2 * columns && rows * line.a_row * line.depth <= cached_bytes))) {
     const Index strips = rows / line.rows - 1;
     cover_strip(kernel.tiles[line.rows], columns, line, [&](TileFunction tile, Index first) {
-      const Index tiles = std::exchange(line.count, strips);
-      const Index b_next = std::exchange(line.b_next, 0);
-      const Index c_next = std::exchange(line.c_next, line.a_next = line.rows * line.a_row);
-      for (Index j = 0; j < tiles; ++j)
+      // Each tile of this line across starts a line down.
+      const auto [across, b_next, c_next] = std::tuple(line.count, line.b_next, line.c_next);
+      line.count = strips;
+      line.a_next = line.c_next = line.rows * line.a_row;
+      line.b_next = 0;
+      for (Index j = 0; j < across; ++j)
         tile(line, a, b + first * line.b_column + j * b_next, c + first * line.c_column + j * c_next);
     });
     line.a_next = 0;

@@ -157,6 +157,7 @@ void multiply_blocks(const Kernel& kernel, const TriangularProblem& problem, Ran
 void multiply_triangular(const TriangularProblem& given) {
   if (given.m == 0 || given.n == 0) return;
   if (given.alpha.is(0)) return plan_and_multiply({given.type, given.m, given.n, 0, {}, {}, {}, {}, given.b, 1});
+  // Built field by field, since a wide copy of what the entry has just stored would stall.
   const bool lower = given.t.lower;
   const View t = lower ? given.t.from(0, 0) : given.t.rows_reversed(given.m).columns_reversed(given.m);
   const TriangularProblem problem{given.type,
