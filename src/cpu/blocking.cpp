@@ -74,16 +74,17 @@ void choose_blocks(Plan& plan, const Problem& problem, const Machine& machine, I
   }
 }
 
-/// Strips copy A only into L1, and have the better tiles at their edges. They take one run at a time, which reads
-/// memory in pieces that are too short, unless they are all of k.
+/// Strips copy A only into L1, and have the better tiles at their edges. But they take one run at a time, and each
+/// passes through all of B and C, so operands far beyond L2 suit them only if k is short and the strips or columns few.
 bool choose_strips(Plan& plan, const Problem& problem, const Machine& machine) {
   const Index element = size_of(problem.type);
   const Index run = std::min(problem.k, run_length);
   const bool fits =
       plan.path == Path::direct || (plan.path == Path::packed && plan.tile_rows * run * element <= stack_bytes);
+  const bool passes_again = problem.k > 128 || (problem.m > plan.tile_rows && problem.n > 32);
   if (!fits || plan.packs_b || !problem.a.general() || problem.c.row_stride != element ||
       problem.n >= most_strip_columns ||
-      (problem.k > 128 && footprint(problem) > static_cast<double>(6 * machine.caches.l2)))
+      (passes_again && footprint(problem) > static_cast<double>(6 * machine.caches.l2)))
     return false;
   plan.small = true;
   plan.block_rows = plan.tile_rows;

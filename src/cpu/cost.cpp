@@ -72,7 +72,9 @@ double stride_penalty(const Problem& problem, const Plan& plan, const Machine& m
     if (problem.a.column_stride % (machine.kernel->lanes * element) != 0) penalty += 0.03;  // loads that split lines
   }
   if (plan.packs_b) return penalty;
-  penalty += scattered(problem.b.row_stride, plan.tile_columns) * (plan.small ? 0.25 : 1);
+  // Strips go on along the lines of B that they have begun, which helps unless each is on a page of its own.
+  const bool follows_lines = plan.small && std::abs(problem.b.row_stride) < page_bytes;
+  penalty += scattered(problem.b.row_stride, plan.tile_columns) * (follows_lines ? 0.25 : 1);
   if (plan.path == Path::transposing) return penalty;
   // Each block of rows starts every sliver's streams again, where a packed panel is a single stream.
   return problem.n * depth * element > machine.caches.l2 / 2 ? penalty + 0.03 : penalty;
@@ -94,7 +96,9 @@ double stall_cycles(const Problem& problem, const Plan& plan, const Machine& mac
   const double in_place_a = !crosses(problem.a.column_stride, plan.tile_rows) ? 0 : plan.small ? 1.4 : 0.9;
   const double packed_a = problem.a.row_stride == element ? 0.8 : 0.6;
   const double a = plan.path == Path::packed ? packed_a : plan.path == Path::direct ? in_place_a : 0;
-  const double b = crosses(problem.b.row_stride, max_tile_columns) ? (plan.packs_b ? 1.1 : 1.3)
+  // The hardware follows only so many rows of B at once.
+  const double in_place_b = problem.k > 48 && in_memory(problem, machine.caches) ? 4 : 1.3;
+  const double b = crosses(problem.b.row_stride, max_tile_columns) ? (plan.packs_b ? 1.1 : in_place_b)
                    : plan.packs_b                                  ? 0.7
                                                                    : 0;
   const double elements = real(problem.k) * (a * real(problem.m) + b * real(problem.n));
