@@ -123,9 +123,9 @@ double order_cycles(const Problem& problem, const Plan& plan, const Machine& mac
   double each_column = 0;
   if (problem.n > 16 && c_bytes > real(l1))
     each_column = (c_bytes > real(l2) ? 6 : 0.6) * (problem.m * element > 1280 ? 2 : 1);
-  // Each strip reads B again.
+  // Each strip reads B again, from L3 unless it leaves room in L2 for A and C.
   const Index run_bytes = std::min(problem.k, run_length) * element;
-  if (blocks > 1 && problem.n * run_bytes > l2)
+  if (blocks > 1 && 4 * problem.n * run_bytes > 3 * l2)
     each_column += real(run_bytes) * (problem.b.row_stride == element ? 0.01 : 0.04);
   return runs * blocks * (25 + each_column * columns);
 }
