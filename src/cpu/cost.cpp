@@ -75,7 +75,8 @@ double stride_penalty(const Problem& problem, const Plan& plan, const Machine& m
   // Strips go on along the lines of B that they have begun, which helps unless each is on a page of its own.
   const bool follows_lines = plan.small && std::abs(problem.b.row_stride) < page_bytes;
   penalty += scattered(problem.b.row_stride, plan.tile_columns) * (follows_lines ? 0.25 : 1);
-  if (plan.path == Path::transposing) return penalty;
+  // Columns that fall on the same sets of L1 as the rows of A evict them.
+  if (plan.path == Path::transposing) return problem.n > 1 && conflicts(problem.b.column_stride, 16) ? 2 : penalty;
   // Each block of rows starts every sliver's streams again, where a packed panel is a single stream.
   return problem.n * depth * element > machine.caches.l2 / 2 ? penalty + 0.03 : penalty;
 }
