@@ -37,7 +37,7 @@ if(SKBUILD)
   set_property(TARGET tilemul PROPERTY VERSION)  # a wheel cannot hold links, so the file takes the soname
 else()
   file(MAKE_DIRECTORY ${package})
-  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/tilemul tilemul/*.py*)
+  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/tilemul tilemul/*.py* tilemul/torch)
   foreach(source IN LISTS sources)
     file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/tilemul/${source} ${package}/${source} SYMBOLIC)
   endforeach()

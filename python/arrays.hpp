@@ -1,4 +1,4 @@
-// Arrays as the extension gets them from tilemul/_arrays.py.
+// Arrays as the extension gets them from tilemul/_arrays.py and tilemul/torch.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -11,6 +11,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -42,30 +43,63 @@ inline tilemul_type type_from(nb::dlpack::dtype dtype) {
   throw nb::type_error("an array has a type that the library lacks");
 }
 
-/// A NumPy array, or the DLPack capsule of a tensor on a GPU. An array of a type that NumPy cannot export comes as a
-/// pair: its bits, and a tilemul_type.
+/// DLPack's table of C functions, which the type of a PyTorch tensor has. It describes one in nanoseconds.
+struct ExchangeTable {
+  std::uint32_t major, minor;
+  void *earlier, *allocate, *own, *adopt;
+  int (*describe)(void* object, nb::dlpack::dltensor* tensor);
+};
+
+// Null until tilemul.torch is imported.
+inline const ExchangeTable* torch_table = nullptr;
+inline PyTypeObject* torch_tensor = nullptr;
+
+/// A NumPy array, the DLPack capsule of a tensor on a GPU, or a dense tensor of PyTorch's on the CPU. An array of a
+/// type that NumPy cannot export comes as a pair: its bits, and a tilemul_type.
 class Array {
  public:
   explicit Array(nb::handle object) {
+    if (torch_tensor != nullptr && PyObject_TypeCheck(object.ptr(), torch_tensor)) {
+      nb::dlpack::dltensor tensor;
+      if (torch_table->describe(object.ptr(), &tensor) != 0) throw nb::python_error();
+      if (tensor.device.device_type != nb::device::cpu::value) throw nb::value_error("a tensor is not on the CPU");
+      layout_ = {static_cast<char*>(tensor.data) + tensor.byte_offset, tensor.dtype.bits / 8,
+                 {tensor.shape, static_cast<std::size_t>(tensor.ndim)}, tensor.strides};
+      type_ = tensor.dtype == nb::dtype<bool>() ? TILEMUL_UINT8 : type_from(tensor.dtype);
+      return;
+    }
     const bool pair = nb::isinstance<nb::tuple>(object);
-    array_ = nb::cast<decltype(array_)>(pair ? nb::object(object[0]) : nb::borrow(object), false);
-    type_ = pair ? static_cast<tilemul_type>(nb::cast<int>(object[1])) : type_from(array_.dtype());
+    hold(nb::cast<nb::ndarray<nb::ro>>(pair ? nb::object(object[0]) : nb::borrow(object), false));
+    type_ = pair ? static_cast<tilemul_type>(nb::cast<int>(object[1])) : type_from(held_.dtype());
   }
 
   /// For the 64-bit sums of an exact product, whose type the library has no name for.
-  explicit Array(const nb::ndarray<std::int64_t>& sums) : array_(sums), type_{} {}
+  explicit Array(const nb::ndarray<std::int64_t>& sums) { hold(nb::ndarray<nb::ro>(sums)); }
 
   tilemul_type type() const { return type_; }
-  std::size_t axes() const { return array_.ndim(); }
-  bool empty() const { return array_.size() == 0; }
+  std::size_t axes() const { return layout_.shape.size(); }
+  Index count(std::size_t from_axis = 0) const {
+    Index elements = 1;
+    for (std::size_t axis = from_axis; axis < axes(); ++axis) elements *= size(axis);
+    return elements;
+  }
+  bool empty() const { return count() == 0; }
 
   // Axes count from the last, as broadcasting aligns them. One that is missing or has one element repeats it.
-  Index size(std::size_t axis) const { return axis < axes() ? static_cast<Index>(array_.shape(axes() - 1 - axis)) : 1; }
-  Index stride(std::size_t axis) const { return size(axis) == 1 ? 0 : step() * array_.stride(axes() - 1 - axis); }
+  Index size(std::size_t axis) const { return axis < axes() ? layout_.shape[axes() - 1 - axis] : 1; }
+  Index stride(std::size_t axis) const { return size(axis) == 1 ? 0 : step() * layout_.strides[axes() - 1 - axis]; }
 
-  void* data(Index offset = 0) const {
-    const auto* first = static_cast<const char*>(array_.data());
-    return const_cast<char*>(first + bytes(offset));
+  void* data(Index offset = 0) const { return layout_.data + bytes(offset); }
+
+  /// All axes before the last as rows. Those must follow one another.
+  tilemul_matrix rows(Index zero_point = 0) const {
+    tilemul_matrix all = matrix(zero_point);
+    for (std::size_t axis = 2; axis < axes(); all.rows *= size(axis++)) {
+      if (all.rows == 1) all.row_stride = stride(axis);
+      if (size(axis) > 1 && stride(axis) != all.rows * all.row_stride && !empty())
+        throw nb::value_error("the rows of an array are not evenly spaced");
+    }
+    return all;
   }
 
   /// The last two axes.
@@ -82,13 +116,27 @@ class Array {
   }
 
  private:
-  Index bytes(Index offset) const { return offset / step() * static_cast<Index>(array_.itemsize()); }
+  Index bytes(Index offset) const { return offset / step() * layout_.item_bytes; }
+
+  void hold(nb::ndarray<nb::ro> array) {
+    held_ = std::move(array);
+    layout_ = {static_cast<char*>(const_cast<void*>(held_.data())), static_cast<Index>(held_.itemsize()),
+               {held_.shape_ptr(), held_.ndim()}, held_.stride_ptr()};
+  }
 
   /// ml_dtypes keeps a 4-bit integer in the low half of a byte, which to the library is every other element.
   Index step() const { return type_ == TILEMUL_INT4 || type_ == TILEMUL_UINT4 ? 2 : 1; }
 
-  nb::ndarray<nb::ro> array_;
-  tilemul_type type_;
+  struct Layout {
+    char* data;
+    Index item_bytes;
+    std::span<const std::int64_t> shape;
+    const std::int64_t* strides;
+  };
+
+  nb::ndarray<nb::ro> held_;  // the caller's reference keeps a tensor
+  Layout layout_{};
+  tilemul_type type_{};
 };
 
 /// The capsule of a bfloat16 tensor in host memory as a NumPy array of uint16 that shares it; otherwise None.

@@ -10,6 +10,15 @@
 
 namespace tilemul::python {
 
+inline constexpr std::array<float, 2> single_one = {1, 0};
+inline constexpr std::array<double, 2> double_one = {1, 0}, zero = {};
+inline constexpr std::int32_t integer_one = 1;
+
+inline const void* one_for(tilemul_type c) {
+  if (c == TILEMUL_INT32) return &integer_one;
+  return c == TILEMUL_FLOAT64 || c == TILEMUL_COMPLEX128 ? static_cast<const void*>(&double_one) : &single_one;
+}
+
 /// An axis of the stack, with the steps of A, B and C along it.
 struct Axis {
   Index size = 1, a = 0, b = 0, c = 0;

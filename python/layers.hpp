@@ -5,7 +5,7 @@
 
 #include "arrays.hpp"
 #include "entry.hpp"
-#include "tilemul/inference.hpp"
+#include "tilemul/operators.hpp"
 
 namespace tilemul::python {
 
@@ -17,7 +17,7 @@ class Argument {
     if (object.is_none()) return;
     const Array array(object);
     if constexpr (std::same_as<Raw, tilemul_matrix>) {
-      raw_ = array.matrix(zero_point);
+      raw_ = array.rows(zero_point);
     } else {
       raw_ = {sizeof(raw_),
               array.type(),
@@ -64,6 +64,17 @@ inline void unpack(const Weights& weights, nb::handle w) {
   call("unpack", tilemul_unpack, weights.raw(), MatrixArgument(w));
 }
 
+inline void unpack_integers(const Weights& weights, nb::handle w, nb::handle scales, nb::handle zero_points) {
+  call("unpack", tilemul_unpack_integers, weights.raw(), MatrixArgument(w), MatrixArgument(scales),
+       MatrixArgument(zero_points));
+}
+
+inline void unpack_rows(const Weights& weights, const nb::ndarray<const std::int64_t, nb::c_contig>& rows, nb::handle w) {
+  const tilemul_matrix matrix = Array(w).rows();
+  if (static_cast<Index>(rows.size()) != matrix.rows) throw nb::value_error("w does not have a row for each index");
+  call("unpack", tilemul_unpack_rows, weights.raw(), rows.data(), &matrix);
+}
+
 inline void linear(nb::handle x, Index zero_point, const Weights& weights, nb::handle bias, int activation,
                    nb::handle residual, nb::handle y, int threads, int arithmetic) {
   const MatrixArgument raw_bias(bias), raw_residual(residual);
@@ -87,16 +98,30 @@ inline void conv2d(nb::handle x, const Weights& filters, Pair stride, Pair paddi
   call("conv2d", tilemul_conv2d, TensorArgument(x), filters.raw(), &convolution, TensorArgument(y), &options);
 }
 
+/// `past` is None unless it is causal.
+inline void attention(nb::handle q, nb::handle k, nb::handle v, nb::handle mask, std::optional<Index> past,
+                      std::optional<float> scale, nb::handle y, nb::handle log_totals, int threads) {
+  const TensorArgument raw_mask(mask), raw_totals(log_totals);
+  const tilemul_attending how = {sizeof(how), past.has_value(), past.value_or(0), scale ? &*scale : nullptr, raw_mask, raw_totals};
+  const tilemul_options options = options_of(threads);
+  call("attention", tilemul_attention, TensorArgument(q), TensorArgument(k), TensorArgument(v), &how, TensorArgument(y),
+       &options);
+}
+
 inline void define_layers(nb::module_& module) {
   using nb::arg;
   nb::class_<Weights>(module, "Packed")
       .def_prop_ro("type", entry(+[](const Weights& weights) { return weights.describe().type; }))
       .def_prop_ro("bytes", entry(+[](const Weights& weights) { return weights.describe().bytes; }))
-      .def("unpack", entry(unpack));
+      .def("unpack", entry(unpack))
+      .def("unpack_integers", entry(unpack_integers))
+      .def("unpack_rows", entry(unpack_rows));
   module.def("pack", entry(pack), arg(), arg(), arg(), arg(), arg().none(), arg().none(), arg());
   module.def("linear", entry(linear), arg(), arg(), arg(), arg().none(), arg(), arg().none(), arg(), arg(), arg());
   module.def("conv2d", entry(conv2d), arg(), arg(), arg(), arg(), arg(), arg().none(), arg(), arg().none(), arg(),
              arg(), arg());
+  module.def("attention", entry(attention), arg(), arg(), arg(), arg().none(), arg().none(), arg().none(), arg(),
+             arg().none(), arg());
 }
 
 }  // namespace tilemul::python

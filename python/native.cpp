@@ -11,18 +11,10 @@
 #include "linalg.hpp"
 #include "tilemul/device.hpp"
 #include "tilemul/exact.hpp"
+#include "torch.hpp"
 
 namespace tilemul::python {
 namespace {
-
-constexpr std::array<float, 2> single_one = {1, 0};
-constexpr std::array<double, 2> double_one = {1, 0}, zero = {};
-constexpr std::int32_t integer_one = 1;
-
-const void* one_for(tilemul_type c) {
-  if (c == TILEMUL_INT32) return &integer_one;
-  return c == TILEMUL_FLOAT64 || c == TILEMUL_COMPLEX128 ? static_cast<const void*>(&double_one) : &single_one;
-}
 
 /// Calls `visit(count, a, b, c)` on as few batches as make up the product of two stacks.
 void for_each_product_batch(const Array& a, const Array& b, const Array& c, Pair zero_points, const auto& visit) {
@@ -184,6 +176,7 @@ NB_MODULE(_native, module) {
   module.def("is_writable", entry(is_writable));
   define_layers(module);
   define_linalg(module);
+  define_torch(module.def_submodule("torch"));
   module.def("devices", entry(describe_devices), "Return the facts and counters of each device but the CPU.");
   module.def("set_device_budget", entry(limit_device), "device"_a, "nbytes"_a,
              "Limit the memory that tilemul takes on a device. 0 restores the default.");

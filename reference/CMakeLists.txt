@@ -1,6 +1,6 @@
 # The scalar programs of docs/arithmetic.md, for `tilemul selftest` and for the tests.
 add_library(tilemul_reference STATIC copies.cpp factorisations.cpp formats.cpp inverses.cpp layers.cpp level1.cpp level2.cpp
-                                     products.cpp rotations.cpp triangular.cpp)
+                                     operators.cpp products.cpp rotations.cpp triangular.cpp)
 target_include_directories(tilemul_reference PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include
                                              PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(tilemul_reference PRIVATE -ffp-contract=off $<IF:${sanitized},-Og,-O1>)

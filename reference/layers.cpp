@@ -5,7 +5,7 @@
 #include <cmath>
 #include <limits>
 
-#include "core/activation.hpp"
+#include "reference/operators.hpp"
 
 namespace tilemul::reference {
 namespace {
@@ -22,15 +22,6 @@ Table tabulate(Index rows, Index columns, const Element& element) {
 }
 
 std::uint64_t wide(double integer) { return static_cast<std::int64_t>(integer); }
-
-struct OneFloat {
-  using Raw = float;
-  static float all(float x) { return x; }
-  static float fma(float a, float b, float c) { return std::fma(a, b, c); }
-  static float shifted(float x, float n) {
-    return std::bit_cast<float>(std::bit_cast<std::uint32_t>(x) + (std::bit_cast<std::uint32_t>(n) << 23));
-  }
-};
 
 }  // namespace
 
@@ -131,12 +122,11 @@ Table quantised_product(const Table& x, bool holds_integers, const Quantised& w)
   return c;
 }
 
-// The polynomials are themselves the definition. A test of their own compares them with the C library's functions.
 Table finish(Table c, const Table& bias, int32_t activation, const Table& residual) {
   return tabulate(c.rows, c.columns, [&](Index i, Index j) {
     auto y = static_cast<float>(c(i, j));
     if (!bias.values.empty()) y += static_cast<float>(bias(0, j));
-    y = internal::Activations<OneFloat>::apply(static_cast<internal::Activation>(activation), y);
+    y = apply(activation, y);
     return residual.values.empty() ? y : y + static_cast<float>(residual(i, j));
   });
 }

@@ -5,8 +5,9 @@ add_library(tilemul_objects OBJECT
   cpu/roofline.cpp
   cpu/gemm/block.cpp cpu/gemm/blocking.cpp cpu/gemm/cost.cpp cpu/gemm/gemm.cpp cpu/gemm/pack.cpp cpu/gemm/parallel.cpp
   cpu/gemm/plan.cpp cpu/gemm/prepared.cpp cpu/gemm/serial.cpp cpu/gemm/small.cpp
-  cpu/layers/inputs.cpp cpu/layers/layer.cpp cpu/layers/method.cpp cpu/layers/output.cpp cpu/layers/patches.cpp
-  cpu/layers/row_by_row.cpp cpu/layers/values.cpp cpu/layers/weights.cpp
+  cpu/layers/attention.cpp cpu/layers/in_rows.cpp cpu/layers/inputs.cpp cpu/layers/layer.cpp cpu/layers/method.cpp
+  cpu/layers/output.cpp cpu/layers/patches.cpp cpu/layers/row_by_row.cpp cpu/layers/rows.cpp cpu/layers/values.cpp
+  cpu/layers/weights.cpp
   cpu/triangular/exchange.cpp cpu/triangular/triangle.cpp
   cpu/vector/gbmv.cpp cpu/vector/gemv.cpp cpu/vector/ger.cpp cpu/vector/level1.cpp cpu/vector/symv.cpp
   device/buffer.cpp device/device.cpp device/guard.cpp device/loader.cpp device/pipeline.cpp device/product.cpp
@@ -24,7 +25,7 @@ add_library(tilemul_objects OBJECT
   abi/xerbla.cpp
   abi/digests/blas.cpp abi/digests/lapack.cpp abi/digests/log.cpp abi/digests/reader.cpp
   api/arrays.cpp api/buffers.cpp api/check.cpp api/devices.cpp api/digest.cpp api/info.cpp api/layers.cpp
-  api/linalg.cpp api/overlap.cpp api/plans.cpp api/products.cpp api/vectors.cpp api/weights.cpp)
+  api/linalg.cpp api/operators.cpp api/overlap.cpp api/plans.cpp api/products.cpp api/vectors.cpp api/weights.cpp)
 get_target_property(sources tilemul_objects SOURCES)
 
 # A wide load of fields that were just stored one by one stalls, which a tiny product feels.

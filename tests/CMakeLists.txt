@@ -51,7 +51,7 @@ add_executable(library_tests)
 target_link_libraries(library_tests PRIVATE public_cases tilemul)
 
 add_library(layers_cases OBJECT cpu/layers/errors_test.cpp cpu/layers/layers_test.cpp
-                                cpu/layers/products_test.cpp)
+                                cpu/layers/operators_test.cpp cpu/layers/products_test.cpp)
 set_target_properties(layers_cases PROPERTIES UNITY_BUILD ON)
 target_link_libraries(layers_cases PUBLIC test_main)
 add_executable(layers_tests)

@@ -1,6 +1,6 @@
 # The seeded products, for `tilemul selftest` and for the tests.
-add_library(tilemul_selftest STATIC gemv_dots.cpp householder.cpp level1.cpp level2.cpp narrow.cpp products.cpp
-                                    spectra.cpp systems.cpp)
+add_library(tilemul_selftest STATIC gemv_dots.cpp householder.cpp level1.cpp level2.cpp narrow.cpp operators.cpp
+                                    products.cpp spectra.cpp systems.cpp)
 target_include_directories(tilemul_selftest PUBLIC .)
 target_link_libraries(tilemul_selftest PUBLIC tilemul_reference)
 target_compile_options(tilemul_selftest PRIVATE -ffp-contract=off $<IF:${sanitized},-Og,-O1>)

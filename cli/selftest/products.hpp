@@ -29,6 +29,7 @@ struct Product {
 std::vector<Product> products();   ///< of the four BLAS types, in gemm's order
 std::vector<Product> gemv_dots();  ///< the BLAS gemv's second order
 std::vector<Product> layers();     ///< and narrow products
+std::vector<Product> operators();  ///< attention, functions, sums, softmax and norms
 std::vector<Product> level1();
 std::vector<Product> level2();
 std::vector<Product> lu();
@@ -58,6 +59,7 @@ inline constexpr auto families = std::to_array<Family>({
     {"products", products, 0x8bd7113d2ec66d18},
     {"gemv dots", gemv_dots, 0xe5880ebfe58e65d4},
     {"layers", layers, 0x6dd3bddd0f30b0e4},
+    {"operators", operators, 0x0ebfcedae673e8ca},
     {"level 1", level1, 0xd42ab7ba5cd043a2},
     {"level 2", level2, 0x52c9ed8303833e50},
     {"LU", lu, 0x4147a65a512402e7},

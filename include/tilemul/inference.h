@@ -12,7 +12,7 @@ extern "C" {
 
 /* Here a float is float32, float16 or bfloat16, and every matrix is general. An output may overlap an input. */
 
-/* Packed weights live in memory only. Any number of threads may use them at once. */
+/* Packed weights are in this machine's memory. Any number of threads may use them at once. */
 typedef struct tilemul_weights tilemul_weights;
 
 /* How to store weights; a null pointer keeps their type. Floats are rounded to another float type, or quantised: to
@@ -45,6 +45,14 @@ tilemul_status tilemul_weights_describe(const tilemul_weights* weights, tilemul_
 /* Writes the values that the weights stand for into a float matrix of outputs x inputs. */
 tilemul_status tilemul_unpack(const tilemul_weights* weights, const tilemul_matrix* w);
 
+/* The same for one output in each row of W, as an embedding looks them up. */
+tilemul_status tilemul_unpack_rows(const tilemul_weights* weights, const int64_t* rows, const tilemul_matrix* w);
+
+/* Writes what integer weights consist of, as int32, float32 and int32. Packing these gives the same weights on any
+ * machine. Weights without inputs write nothing. */
+tilemul_status tilemul_unpack_integers(const tilemul_weights* weights, const tilemul_matrix* w,
+                                       const tilemul_matrix* scales, const tilemul_matrix* zero_points);
+
 typedef enum tilemul_activation {
   TILEMUL_IDENTITY,
   TILEMUL_RELU,
@@ -67,6 +75,10 @@ typedef struct tilemul_epilogue {
  * int32: the exact product, without an epilogue. */
 tilemul_status tilemul_linear(const tilemul_matrix* x, const tilemul_weights* weights, const tilemul_epilogue* epilogue,
                               const tilemul_matrix* y, const tilemul_options* options);
+
+/* The same for floats, with a W of outputs x inputs that is read where it lies, for weights that change. */
+tilemul_status tilemul_linear_unpacked(const tilemul_matrix* x, const tilemul_matrix* w, const tilemul_epilogue* epilogue,
+                                       const tilemul_matrix* y, const tilemul_options* options);
 
 /* Elements on four axes: images (or a filter's outputs), channels, rows and columns. NCHW and NHWC are only strides. */
 typedef struct tilemul_tensor {

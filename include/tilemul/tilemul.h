@@ -240,6 +240,9 @@ typedef struct tilemul_executor {
 tilemul_status tilemul_set_executor(const tilemul_executor* executor);
 const tilemul_executor* tilemul_get_executor(void);
 
+/* The same for this thread's calls alone, until it sets null. It goes before the process's. */
+tilemul_status tilemul_set_thread_executor(const tilemul_executor* executor);
+
 /* Why this thread's last failed call failed. Valid until its next failure. */
 const char* tilemul_last_error(void);
 

@@ -7,7 +7,7 @@ from itertools import zip_longest
 from typing import Any, Literal, Protocol, get_args
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from tilemul import _native, _tensors
 
@@ -19,6 +19,7 @@ class Tensor(Protocol):
 
 
 Array = NDArray[Any]
+Operand = ArrayLike | Tensor
 DType = np.dtype[Any]
 Shape = tuple[int, ...]
 Arithmetic = Literal["native", "portable", "tf32", "int8_activations"]
@@ -87,6 +88,36 @@ def _from_dlpack(tensor: Any) -> Array:
     if not is_writable:
         bits.flags.writeable = False
     return bits.view(as_dtype("bfloat16"))
+
+
+def is_python(operand: Any, axes: int) -> bool:
+    """Python's own numbers have no width that their user chose."""
+    return isinstance(operand, list | tuple | float) and not nested_arrays(operand, axes)
+
+
+def as_floats(routine: str, name: str, operand: Any, also: tuple[str, ...] = (), *, rounds: bool = False) -> Array:
+    """Python's own floats become float32, and so do integers that it holds. A wider array does only if `rounds`."""
+    array = as_array(routine, name, operand)
+    if name_of(array.dtype) in FLOATS + also:
+        return addressable(array)
+    kind = stand_in(array.dtype).kind
+    if kind not in "biuf":
+        raise TypeError(f"{routine}: {name} is {array.dtype}, but must hold real numbers")
+    if kind == "f" and not (rounds or is_python(operand, array.ndim)):
+        raise TypeError(f"{routine}: {name} is {array.dtype}, but layers work in float32; round it with astype")
+    with np.errstate(over="ignore", invalid="ignore"):
+        rounded = array.astype(np.float32)
+        if kind == "f":
+            require_fit(routine, name, array, np.isinf(rounded) & np.isfinite(array), "is out of range for float32")
+        elif not rounds:
+            require_fit(routine, name, array, rounded.astype(array.dtype) != array, "float32 would round")
+    return rounded
+
+
+def require_fit(routine: str, name: str, array: Array, misfits: Array, cause: str) -> None:
+    if misfits.any():
+        index = tuple(np.argwhere(misfits)[0].tolist())
+        raise ValueError(f"{routine}: {name}{list(index) or ''} is {array[index]}, which {cause}")
 
 
 def as_output(routine: str, out: Any, out_dtype: Any) -> Array:

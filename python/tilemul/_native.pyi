@@ -35,6 +35,10 @@ class Packed:
     @property
     def bytes(self) -> int: ...
     def unpack(self, w: Exported, /) -> None: ...
+    def unpack_rows(self, rows: NDArray[Any], w: Exported, /) -> None: ...
+    def unpack_integers(self, w: Exported, scales: Exported, zero_points: Exported, /) -> None: ...
+
+torch: Any  # its functions take PyTorch's tensors; see python/torch.hpp
 
 def multiply(
     a: Exported,
@@ -103,6 +107,18 @@ def conv2d(
     y: Exported,
     threads: int,
     arithmetic: int,
+    /,
+) -> None: ...
+def attention(
+    q: Exported,
+    k: Exported,
+    v: Exported,
+    mask: Exported | None,
+    past: int | None,
+    scale: float | None,
+    y: Exported,
+    log_totals: Exported | None,
+    threads: int,
     /,
 ) -> None: ...
 def solve(a: NDArray[Any], b: NDArray[Any], x: NDArray[Any], threads: int, /) -> bool: ...

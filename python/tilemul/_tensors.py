@@ -25,6 +25,11 @@ def library_of(tensor: Any) -> str | None:
     return None
 
 
+def detached(operand: Any) -> Any:
+    """For a function that copies values, and so is no step of a computation that has gradients."""
+    return operand.detach() if library_of(operand) == "torch" else operand
+
+
 def resolved(routine: str, name: str, tensor: Any) -> Any:
     """Return a tensor whose memory holds these values. PyTorch defers negating, conjugating and zeroing."""
     if library_of(tensor) != "torch":

@@ -55,12 +55,25 @@ tilemul_status tilemul_set_num_threads(int threads) {
   return TILEMUL_OK;
 }
 
+namespace {
+
+bool is_valid(const char* routine, const tilemul_executor* executor) {
+  Checker check(routine);
+  return executor == nullptr ||
+         (check.sized("executor", executor) && check.require(executor->run != nullptr, "executor.run is null"));
+}
+
+}  // namespace
+
 tilemul_status tilemul_set_executor(const tilemul_executor* executor) {
-  Checker check("set_executor");
-  if (executor != nullptr &&
-      !(check.sized("executor", executor) && check.require(executor->run != nullptr, "executor.run is null")))
-    return TILEMUL_INVALID_ARGUMENT;
+  if (!is_valid("set_executor", executor)) return TILEMUL_INVALID_ARGUMENT;
   lent_executor.store(executor, std::memory_order_release);
+  return TILEMUL_OK;
+}
+
+tilemul_status tilemul_set_thread_executor(const tilemul_executor* executor) {
+  if (!is_valid("set_thread_executor", executor)) return TILEMUL_INVALID_ARGUMENT;
+  thread_executor = executor;
   return TILEMUL_OK;
 }
 

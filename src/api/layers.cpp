@@ -41,7 +41,7 @@ tilemul_epilogue read_epilogue(Checker& check, const tilemul_epilogue* epilogue,
 void require_cpu(Checker& check, const tilemul_options* options) {
   const bool diverted = check.route(options, false).diverts();
   check.require(!diverted || or_defaults(options).device == nullptr || std::strcmp(options->device, "auto") == 0,
-                "packed weights are for the CPU; for a device, use tilemul_buffer_gemm");
+                "layers run on the CPU; for a device, use tilemul_buffer_gemm");
 }
 
 void read_activation(Checker& check, int activation, Layer& layer) {
@@ -79,11 +79,31 @@ tilemul_status run(const Checker& check, const Layer& layer, const Array& y, std
   return TILEMUL_OK;
 }
 
-tilemul_status run_packed(const Checker& check, const Layer& layer, const Array& x, const Array& bias,
+tilemul_status run_checked(const Checker& check, const Layer& layer, const Array& x, const Array& w, const Array& bias,
                           const Array& residual, const Array& y) {
   if (!check.ok()) return TILEMUL_INVALID_ARGUMENT;
-  const Trace traced = trace(check, {}, {layer.rows, layer.outputs, layer.packed->depth}, layer.items);
-  return run(check, layer, y, {x, bias, residual.is(y) ? Array{} : residual});
+  const Trace traced = trace(check, {}, {layer.rows, layer.outputs, layer.packed != nullptr ? layer.packed->depth : layer.depth}, layer.items);
+  return run(check, layer, y, {x, w, bias, residual.is(y) ? Array{} : residual});
+}
+
+/// Checks the rest of a linear layer, whose weights are set. `w` is empty if they are packed.
+tilemul_status run_linear(Checker& check, Layer& layer, const Array& in, const Array& w, const tilemul_epilogue* epilogue,
+                          const tilemul_matrix* y, const tilemul_options* options) {
+  const Array out = check_shaped(check, "Y", y, results, in.rows.size, layer.outputs, Use::written);
+  const tilemul_epilogue parts = read_epilogue(check, epilogue, "Y", out.type);
+  const Array bias = read_bias_and_activation(check, parts.bias, parts.activation, layer);
+  const Array residual = parts.residual == nullptr
+                             ? Array{}
+                             : check_shaped(check, "residual", parts.residual, floats, in.rows.size, layer.outputs);
+  check.require(!is_integer(out.type) || (is_integer(in.type) && layer.packed != nullptr && !layer.packed->scaled),
+                "Y is int32, which needs an X of int8 or uint8, and weights without scales");
+  read_options(check, options, layer);
+  require_cpu(check, options);
+  layer.set_rows(in.rows.size);
+  layer.x = in.batch();
+  layer.y = out.batch();
+  layer.residual = residual.batch();
+  return run_checked(check, layer, in, w, bias, residual, out);
 }
 
 Layer layer_on(const Weights& weights) {
@@ -194,21 +214,20 @@ tilemul_status tilemul_linear(const tilemul_matrix* x, const tilemul_weights* we
   check.data("X", in.data, !in.empty());
   check.require(!is_integer(in.type) || (is_integer(weights->type) && weights->groups() == 1),
                 "X is %s, which needs integer weights in one group", traits(in.type).name);
-  const Array out = check_shaped(check, "Y", y, results, in.rows.size, layer.outputs, Use::written);
-  const tilemul_epilogue parts = read_epilogue(check, epilogue, "Y", out.type);
-  const Array bias = read_bias_and_activation(check, parts.bias, parts.activation, layer);
-  const Array residual = parts.residual == nullptr
-                             ? Array{}
-                             : check_shaped(check, "residual", parts.residual, floats, in.rows.size, layer.outputs);
-  check.require(!is_integer(out.type) || (is_integer(in.type) && !weights->scaled),
-                "Y is int32, which needs an X of int8 or uint8, and weights without scales");
-  read_options(check, options, layer);
-  require_cpu(check, options);
-  layer.set_rows(in.rows.size);
-  layer.x = in.batch();
-  layer.y = out.batch();
-  layer.residual = residual.batch();
-  return run_packed(check, layer, in, bias, residual, out);
+  return run_linear(check, layer, in, {}, epilogue, y, options);
+}
+
+tilemul_status tilemul_linear_unpacked(const tilemul_matrix* x, const tilemul_matrix* w, const tilemul_epilogue* epilogue,
+                                       const tilemul_matrix* y, const tilemul_options* options) {
+  Checker check("linear_unpacked");
+  const Array weights = check_matrix(check, "W", w, floats);
+  check.data("W", weights.data, !weights.empty());
+  if (!check.sized("X", x)) return TILEMUL_INVALID_ARGUMENT;
+  Layer layer;
+  layer.outputs = weights.rows.size;
+  layer.depth = weights.columns.size;
+  layer.w = weights.batch();
+  return run_linear(check, layer, check_shaped(check, "X", x, floats, x->rows, layer.depth), weights, epilogue, y, options);
 }
 
 tilemul_status tilemul_conv2d(const tilemul_tensor* x, const tilemul_weights* filters,
@@ -236,5 +255,5 @@ tilemul_status tilemul_conv2d(const tilemul_tensor* x, const tilemul_weights* fi
   layer.x = in.in_groups(channels);
   layer.y = out.in_groups(layer.outputs);
   layer.residual = residual.in_groups(layer.outputs);
-  return run_packed(check, layer, in, bias, residual, out);
+  return run_checked(check, layer, in, {}, bias, residual, out);
 }

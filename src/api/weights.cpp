@@ -138,6 +138,36 @@ tilemul_status tilemul_unpack(const tilemul_weights* weights, const tilemul_matr
   const Array array =
       check_shaped(check, "W", w, floats, weights->items * weights->outputs, weights->depth, Use::written);
   if (!check.ok()) return TILEMUL_INVALID_ARGUMENT;
-  weights->unpack(array.matrix());
+  weights->unpack({0, array.rows.size}, array.matrix());
+  return TILEMUL_OK;
+}
+
+tilemul_status tilemul_unpack_rows(const tilemul_weights* weights, const int64_t* rows, const tilemul_matrix* w) {
+  Checker check("unpack_rows");
+  if (!check.present("weights", weights) || !check.sized("W", w)) return TILEMUL_INVALID_ARGUMENT;
+  const Array array = check_shaped(check, "W", w, floats, w->rows, weights->depth, Use::written);
+  const Index outputs = weights->items * weights->outputs;
+  check.data("rows", rows, array.rows.size > 0);
+  for (Index i = 0; i < array.rows.size && check.ok(); ++i)
+    check.require(rows[i] >= 0 && rows[i] < outputs, "rows[%" PRId64 "] is %" PRId64 ", but the weights have %" PRId64
+                  " outputs", i, rows[i], outputs);
+  if (!check.ok()) return TILEMUL_INVALID_ARGUMENT;
+  for (Index i = 0; i < array.rows.size; ++i) weights->unpack({rows[i], rows[i] + 1}, array.matrix().from(i, 0));
+  return TILEMUL_OK;
+}
+
+tilemul_status tilemul_unpack_integers(const tilemul_weights* weights, const tilemul_matrix* w,
+                                       const tilemul_matrix* scales, const tilemul_matrix* zero_points) {
+  Checker check("unpack_integers");
+  if (!check.present("weights", weights)) return TILEMUL_INVALID_ARGUMENT;
+  check.require(is_integer(weights->type), "the weights are %s, and not integers", traits(weights->type).name);
+  const auto output = [&](const char* name, const tilemul_matrix* matrix, Type type, Index columns) {
+    const Types types{traits(type).name, {type}};
+    return check_shaped(check, name, matrix, types, weights->items * weights->outputs, columns, Use::written).matrix();
+  };
+  const Unpacked to{output("W", w, int32, weights->depth), output("scales", scales, float32, weights->groups()),
+                    output("zero_points", zero_points, int32, weights->groups())};
+  if (!check.ok()) return TILEMUL_INVALID_ARGUMENT;
+  weights->unpack_integers(to);
   return TILEMUL_OK;
 }

@@ -17,6 +17,9 @@ enum class Activation : std::uint8_t { identity, relu, gelu, gelu_tanh, silu };
 /// 1.5 * 2^23. Its sum with a small float has that float, rounded to an integer, in its last bits.
 inline constexpr float rounder = 12582912;
 
+/// ln(2) in two parts, of which the first has so few bits that its product with an exponent is exact.
+inline constexpr float ln2_high = 0.693359375F, ln2_low = -2.12194440e-4F;
+
 /// `F::Raw` is a float or a vector of floats, whose operators round as IEEE 754 says and are never contracted. F gives
 ///   all(float), fma(a, b, c), and shifted(x, n): the float whose bits are those of x plus those of n, moved up by 23.
 template <class F>
@@ -50,7 +53,6 @@ class Activations {
     return activation == Activation::silu ? silu(x) : x;
   }
 
- private:
   /// By Horner's rule, from the constant term up.
   template <class... Higher>
   TILEMUL_ANYWHERE static Raw polynomial(Raw x, float constant, Higher... higher) {
@@ -61,6 +63,15 @@ class Activations {
     }
   }
 
+  /// exp(x) = 2^n exp(r), with |r| <= ln(2) / 2. These give n + rounder, and from that exp(r).
+  TILEMUL_ANYWHERE static Raw biased_exponent(Raw x) { return F::fma(x, F::all(1.44269504F), F::all(rounder)); }
+  TILEMUL_ANYWHERE static Raw exp_of_rest(Raw x, Raw biased) {
+    const Raw n = biased - rounder;
+    const Raw r = F::fma(n, F::all(-ln2_low), F::fma(n, F::all(-ln2_high), x));
+    return polynomial(r, 1.0F, 1.0F, 0.499999881F, 0.166665182F, 0.0416695438F, 0.00836899038F, 0.00137511501F);
+  }
+
+ private:
   /// The lesser of |x| and `most`.
   TILEMUL_ANYWHERE static Raw magnitude(Raw x, float most) {
     const Raw a = x < 0.0F ? -x : x;
@@ -70,14 +81,11 @@ class Activations {
   /// Where a gate is 0, -Inf must give -0 and not NaN.
   TILEMUL_ANYWHERE static Raw bounded(Raw x) { return x < -128.0F ? F::all(-128) : x; }
 
-  /// exp(-a) for a >= 0, as 2^n exp(r) with |r| <= ln(2) / 2; and 0 from 87 on, where it would soon be subnormal.
+  /// exp(-a) for a >= 0; and 0 from 87 on, where it would soon be subnormal.
   TILEMUL_ANYWHERE static Raw decay(Raw a) {
-    const Raw near = a < 87.0F ? a : F::all(0);
-    const Raw biased = F::fma(near, F::all(-1.44269504F), F::all(rounder));
-    const Raw n = biased - rounder;
-    const Raw r = F::fma(n, F::all(2.12194440e-4F), F::fma(n, F::all(-0.693359375F), -near));
-    const Raw e = polynomial(r, 1.0F, 1.0F, 0.499999881F, 0.166665182F, 0.0416695438F, 0.00836899038F, 0.00137511501F);
-    return a < 87.0F ? F::shifted(e, biased) : F::all(0);
+    const Raw near = -(a < 87.0F ? a : F::all(0));
+    const Raw biased = biased_exponent(near);
+    return a < 87.0F ? F::shifted(exp_of_rest(near, biased), biased) : F::all(0);
   }
 
   /// x times the logistic function of a number with the sign of x and the magnitude a.

@@ -17,6 +17,7 @@
 #include "core/activation.hpp"
 #include "core/type.hpp"
 #include "core/view.hpp"
+#include "kernels/rows.hpp"
 
 namespace tilemul::internal {
 
@@ -113,6 +114,20 @@ struct Terms {
   Index ahead_row, ahead_bits;
 };
 
+/// Rows of a float32 X, by a W of floats in which each output's row is contiguous. The depth is a multiple of
+/// `unpacked_unit`. With fewer outputs than that, the rows before W's first must exist to make them up.
+struct UnpackedPiece {
+  const Byte* w;
+  Index w_row, outputs, depth;
+  const Byte* x;
+  Index x_stage, rows;  // each run of X is a stage
+  Byte* sums;
+  Index sums_row;
+  bool first;
+  float alpha;
+};
+
+inline constexpr Index unpacked_unit = 16;
 inline constexpr int most_decoding_rows = 4;
 
 /// One instruction set's vector code. A *value* is a float32 or an int32, whichever holds the type.
@@ -123,6 +138,8 @@ struct NarrowKernels {
   /// By the type of W (a float, uint8 or uint4), for a float32 X: sum = fma(alpha, s, sum) for one run s. The narrow
   /// ones decode as they load, and take up to `most_decoding_rows` rows and groups in which scale * zero is exact.
   PieceFunction multiply[all_type_count];
+  /// The same for each run in turn, by the float type of a W that is not in slivers.
+  void (*multiply_unpacked[all_type_count])(const UnpackedPiece& piece);
   /// Adds to the sums of one float32 sliver, where X has a line for each value of k, and each output its own lane.
   PieceFunction multiply_lanes;
   /// Continue each sum with its terms, in order.
@@ -154,6 +171,8 @@ struct NarrowKernels {
   void (*finish)(Byte* sums, Index count, const Byte* bias, Activation activation, const Byte* residual);
   void (*scale)(Byte* values, Index count, Type type, double factor);
   void (*combine)(Byte* sums, Index count, Type type, double alpha, const Byte* c);  // fma(alpha, sum, c)
+
+  RowKernels rows;
 };
 
 /// What one kernel file provides.

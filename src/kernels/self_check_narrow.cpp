@@ -143,6 +143,11 @@ bool matches_portable(const NarrowKernels& kernels) {
     for (const auto convert : {&NarrowKernels::widen, &NarrowKernels::round})
       if ((portable.*convert)[type] != nullptr)
         compare([&](Set set, Byte* out) { (set.*convert)[type]({in, x_row_bytes, out, 4 * count, 2, count - 5}); });
+    for (Index height = 1; height <= 8 && portable.multiply_unpacked[type] != nullptr; ++height)
+      compare([&](Set set, Byte* out) {
+        set.multiply_unpacked[type](
+            {as_bytes(memory.w), line_bytes, 19, unpacked_unit, in, 0, height, out, 4 * outputs, false, 1});
+      });
     if (portable.multiply[type] == nullptr) continue;
     Piece piece = piece_of(least_group + 8, 4);
     const Index most_rows = type == static_cast<int>(Type::float32) ? rows : most_decoding_rows;
@@ -169,6 +174,22 @@ bool matches_portable(const NarrowKernels& kernels) {
   }
   for (const auto activation : {Activation::relu, Activation::gelu, Activation::gelu_tanh, Activation::silu})
     compare([&](Set set, Byte* out) { set.finish(out, count, in, activation, in + x_row_bytes); });
+  for (int function = static_cast<int>(Function::exp); function <= static_cast<int>(Function::cos); ++function)
+    compare([&](Set set, Byte* out) {
+      set.rows.adjust(out, count, -2, 0.5F, nullptr, nullptr);  // the bits of a NaN are free, so log gets no negative
+      set.rows.apply(static_cast<Function>(function), out, out, count);
+    });
+  compare([&](Set set, Byte* out) {
+    struct {
+      Totals totals;
+      Index first, end, count;
+    } found{};
+    set.rows.add_up(out, count, true, found.totals);
+    set.rows.adjust(out, count, set.rows.weigh(out, count - 5, out, found.totals), 1e5F, in, in);
+    const Visible visible = set.rows.survey(out, count - 3, false);
+    found = {found.totals, visible.span.begin, visible.span.end, visible.count};
+    std::memcpy(out + 4 * count, &found, sizeof(found));
+  });
   compare([&](Set set, Byte* out) {
     set.quantise(out, count, least_group, nullptr, reinterpret_cast<RowGroup*>(out + 4 * count));
     set.settle(out, count, {in, in + x_row_bytes, 5, -7, 8});

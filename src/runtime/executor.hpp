@@ -9,6 +9,7 @@
 namespace tilemul::internal {
 
 inline constinit std::atomic<const tilemul_executor*> lent_executor = nullptr;
+inline constinit thread_local const tilemul_executor* thread_executor = nullptr;  // it goes before the process's
 
 /// Keeps the promises of run_team, wherever and in whatever order the executor runs the members, if at all.
 void run_lent_team(const tilemul_executor& executor, int size, TeamFunction function, const void* context);

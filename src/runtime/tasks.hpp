@@ -29,13 +29,14 @@ class alignas(64) Counter {
 };
 
 /// Runs independent tasks. Each member starts on a share of its own, the same in every call, so that its data is still
-/// in its cache; then it takes what the others have not reached.
+/// in its cache; then it takes what the others have not reached. A task is also told its member, which is below
+/// `threads`.
 template <class Task>
-void parallel_for(Index count, int threads, const Task& task) {
+void parallel_for_members(Index count, int threads, const Task& task) {
   constexpr int most_shares = 64;
   threads = static_cast<int>(std::min<Index>(threads, count));
   if (threads <= 1) {
-    for (Index index = 0; index < count; ++index) task(index);
+    for (Index index = 0; index < count; ++index) task(index, 0);
     return;
   }
   const int shares = std::min(threads, most_shares);
@@ -46,10 +47,15 @@ void parallel_for(Index count, int threads, const Task& task) {
       const Range tasks = part(count, shares, share);
       while (taken[share].value() < tasks.size()) {
         const Index index = tasks.begin + taken[share].increment();
-        if (index < tasks.end) task(index);
+        if (index < tasks.end) task(index, member);
       }
     }
   });
+}
+
+template <class Task>
+void parallel_for(Index count, int threads, const Task& task) {
+  parallel_for_members(count, threads, [&](Index index, int) { task(index); });
 }
 
 }  // namespace tilemul::internal

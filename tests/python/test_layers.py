@@ -3,7 +3,6 @@
 import copy
 import itertools
 import math
-import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import ml_dtypes
@@ -152,8 +151,6 @@ def test_weights_outlive_their_array_are_shared_by_threads_and_stay_in_memory(no
     w[...] = np.nan
     with ThreadPoolExecutor(8) as pool:
         assert_same(np.stack(list(pool.map(lambda row: tilemul.linear(row, weights), x))), expected)
-    with pytest.raises(TypeError, match="pickle"):
-        pickle.dumps(weights)
 
 
 def test_convolutions_have_the_bits_of_their_patches_product_in_either_layout(random, normal):

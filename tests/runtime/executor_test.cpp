@@ -46,6 +46,23 @@ TEST(Executor, MayRunTasksOnAnyThreads) { expect_the_references_bits(on_new_thre
 
 TEST(Executor, MayRunTasksOneByOneInAnyOrder) { expect_the_references_bits(backwards); }
 
+TEST(Executor, OfOneThreadGoesBeforeThatOfTheProcessForThatThreadAlone) {
+  int own_teams = 0, shared_teams = 0;
+  const LentExecutor shared([&](int, const Task&) { ++shared_teams; });
+  const tilemul_executor own = {sizeof(own), [](void* count, int, tilemul_task, void*) { ++*static_cast<int*>(count); },
+                                &own_teams};
+  const std::vector<float> ones(Index{200} * 200, 1);
+  const auto a = row_major(ones.data(), 200, 200);
+  const auto multiply = [&] { EXPECT_EQ(matmul(a, a, {.threads = 2})(0, 0), 200); };
+  ASSERT_EQ(tilemul_set_thread_executor(&own), TILEMUL_OK);
+  multiply();
+  std::jthread(multiply).join();
+  ASSERT_EQ(tilemul_set_thread_executor(nullptr), TILEMUL_OK);
+  multiply();
+  EXPECT_EQ(own_teams, 1);
+  EXPECT_EQ(shared_teams, 2);
+}
+
 TEST(Executor, MayGiveUp) {
   expect_the_references_bits([](int, const Task&) { throw std::runtime_error("no threads today"); });
 }

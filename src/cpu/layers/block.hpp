@@ -54,7 +54,8 @@ struct LayerBlock {
   Byte* totals_of(Range some) const { return work.totals + (some.begin - outputs.begin) * value_bytes; }
 };
 
-/// The whole block, for a Method that says so.
+// The whole block, for a Method that says so.
 void multiply_row_by_row(const LayerBlock& block);
+void multiply_in_rows(const LayerBlock& block, Index stages);
 
 }  // namespace tilemul::internal

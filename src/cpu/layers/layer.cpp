@@ -28,7 +28,7 @@ Index lay_out(const Layer& layer, const Method& method, const Blocks& blocks, By
     return memory == nullptr ? nullptr : memory + used - round_up(bytes, line_bytes);
   };
   const Index rows = work.stage_rows = round_up(blocks.rows, method.row_unit());
-  const Index width = method.row_by_row                  ? round_up(blocks.outputs, piece_outputs)
+  const Index width = method.row_by_row || method.in_rows ? round_up(blocks.outputs, piece_outputs)
                       : sums_wait(layer, method, blocks) ? blocks.outputs
                                                          : blocks.slivers * sliver_outputs;
   work.w = take(blocks.slivers * run_bytes);
@@ -97,6 +97,7 @@ void multiply_block(const LayerBlock& block, const Blocks& blocks) {
     return;
   }
   if (method.row_by_row) return multiply_row_by_row(block);
+  if (method.in_rows) return multiply_in_rows(block, blocks.stages);
   Piece piece{};
   piece.rows = rows.size();
   piece.alpha = static_cast<float>(layer.alpha);

@@ -12,6 +12,9 @@ namespace {
 // make packing X a trifle.
 constexpr Index most_x_bytes = Index{640} << 10, most_sums_bytes = Index{1} << 20;
 
+// Up to so many rows of X, transposing W in registers for each tile costs less than packing it once.
+constexpr Index most_unpacked_rows = 16;
+
 /// Whether all rows of Y are whole slivers of 32-bit values, one stride apart, and nothing in them is still needed.
 bool can_hold_sums(const Layer& layer) {
   const Images& y = layer.y;
@@ -49,14 +52,17 @@ Method method_of(const Layer& layer) {
     method.kernel = word_kernel(w, x, layer.rows, false);
   }
   method.row_by_row = by_outputs && method.kernel == nullptr;
+  method.in_rows = layer.packed == nullptr && method.kernel == nullptr && !method.row_by_row && !is_integer(w) &&
+                   layer.rows <= most_unpacked_rows && layer.w.pixels.column_stride == 1 &&
+                   layer.depth % unpacked_unit == 0 && layer.outputs >= unpacked_unit;
   // A few rows decode 16-bit floats as they load. Padding an odd depth could change the sign of a zero.
-  const bool stays_narrow =
-      layer.packed != nullptr || (few_rows && layer.w.pixels.column_stride == 1 && layer.depth % 2 == 0);
+  const bool stays_narrow = layer.packed != nullptr || method.in_rows ||
+                            (few_rows && layer.w.pixels.column_stride == 1 && layer.depth % 2 == 0);
   method.w = method.kernel != nullptr ? method.kernel->w : stays_narrow ? stored_type(w) : Type::float32;
   method.wide_row = layer.rows == 1 && (method.kernel != nullptr ? traits(method.w).bits >= 8 : !is_integer(method.w));
   method.stage_depth = method.kernel != nullptr ? stage_bytes * 8 / traits(method.kernel->x).bits : run_length;
   // Sums of several runs are better off in the workspace, whose rows do not crowd the same cache sets.
-  method.in_place = method.kernel == nullptr && !method.row_by_row && layer.depth <= run_length && can_hold_sums(layer);
+  method.in_place = method.kernel == nullptr && !method.row_by_row && !method.in_rows && layer.depth <= run_length && can_hold_sums(layer);
   return method;
 }
 
@@ -77,7 +83,7 @@ Cutting cut(const Layer& layer, const Method& method, const Caches& caches, int 
   constexpr double worth_a_task = 3e5;
   if (cutting.threads > 1) {
     // Parts of the outputs each pack X again, and parts of the rows each read W again, which costs less.
-    const double most_each = method.row_by_row ? 1 : 4;  // short rows of W would stream badly
+    const double most_each = method.row_by_row || method.in_rows ? 1 : 4;  // short pieces of W would stream badly
     const Index wanted =
         cutting.threads * static_cast<Index>(std::clamp(cycles / worth_a_task / cutting.threads, 1.0, most_each));
     const auto tasks = [&] { return layer.items * cutting.row_parts * cutting.output_parts; };
@@ -86,7 +92,7 @@ Cutting cut(const Layer& layer, const Method& method, const Caches& caches, int 
       const Index width = outputs / (cutting.output_parts + 1);
       // Spare tasks even out the threads, but small ones would spend more than that saves on the repeats.
       if (tasks() % cutting.threads == 0 && rows < 128 && width < 256) break;
-      if (rows >= 12 && (4 * rows > width || width < output_unit)) {
+      if (rows >= 12 && !method.in_rows && (4 * rows > width || width < output_unit)) {
         ++cutting.row_parts;
       } else if (width >= output_unit) {
         ++cutting.output_parts;

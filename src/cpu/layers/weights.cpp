@@ -190,6 +190,29 @@ class SliverPacker {
   std::array<Line<std::int32_t>, chunk_depth> integers_;
 };
 
+/// Calls `visit(item, outputs, row)` for the part of each sliver that lies in some rows of all items.
+template <class Visit>
+void for_each_sliver(const Weights& weights, Range rows, const Visit& visit) {
+  for (Index row = rows.begin; row < rows.end && weights.depth > 0;) {
+    const Index first = row % weights.outputs;
+    const Range some{first, std::min({round_up(first + 1, sliver_outputs), weights.outputs, first + rows.end - row})};
+    visit(row / weights.outputs, some, row);
+    row += some.size();
+  }
+}
+
+Piece piece_at(const Weights& weights, Index item, Index output, Range depth) {
+  Piece piece{};
+  piece.slivers = 1;
+  piece.depth = depth.size();
+  weights.locate(item, output, depth.begin, piece);
+  return piece;
+}
+
+void decode(const Weights& weights, const Piece& piece, Byte* lines) {
+  narrow_kernels().decode[static_cast<int>(stored_type(weights.type))](piece, lines);
+}
+
 }  // namespace
 
 void Weights::locate(Index item, Index output, Index p, Piece& piece) const {
@@ -250,19 +273,43 @@ BadValue Weights::pack(const Unpacked& given, int threads) {
   return first_bad < count ? SliverPacker(*this, given, first_bad).pack() : BadValue{};
 }
 
-void Weights::unpack(const ElementView& to) const {
+void Weights::unpack(Range rows, const ElementView& to) const {
   alignas(line_bytes) Byte lines[run_length * line_bytes];
-  for (Index item = 0; item < items && depth > 0; ++item)
-    for (const Range sliver : split(outputs, sliver_outputs))
-      for (const Range run : split(depth, run_length)) {
-        Piece piece{};
-        piece.slivers = 1;
-        piece.depth = run.size();
-        locate(item, sliver.begin, run.begin, piece);
-        narrow_kernels().decode[static_cast<int>(stored_type(type))](piece, lines);
-        store({lines, line_bytes}, run.size(), sliver.size(),
-              to.from(item * outputs + sliver.begin, run.begin).transposed());
-      }
+  for_each_sliver(*this, rows, [&](Index item, Range some, Index row) {
+    for (const Range run : split(depth, run_length)) {
+      decode(*this, piece_at(*this, item, some.begin, run), lines);
+      store(Values{lines, line_bytes}.from(0, some.begin % sliver_outputs), run.size(), some.size(),
+            to.from(row - rows.begin, run.begin).transposed());
+    }
+  });
+}
+
+void Weights::unpack_integers(const Unpacked& to) const {
+  const std::int32_t offset = offset_into(type, stored_type(type));
+  alignas(line_bytes) Line<float> ones, floats[chunk_depth];
+  alignas(line_bytes) Line<std::int32_t> offsets, integers[chunk_depth];
+  ones.fill(1);
+  offsets.fill(offset);
+  for_each_sliver(*this, {0, items * outputs}, [&](Index item, Range some, Index row) {
+    const auto write = [&](const void* lines, Index count, const ElementView& matrix, Index column) {
+      store({as_bytes(lines), line_bytes}, count, some.size(), matrix.from(row, column).transposed());
+    };
+    const Index sliver = sliver_of(item, some.begin);
+    for (Index group = 0; group < groups(); ++group) {
+      write(scales.data + sliver * scales.sliver + group * scales.group, 1, to.scales, group);
+      std::memcpy(integers, zeros.data + sliver * zeros.sliver + group * zeros.group, line_bytes);
+      for (std::int32_t& zero : integers[0]) zero -= offset;
+      write(integers, 1, to.zeros, group);
+    }
+    for (const Range chunk : split(depth, chunk_depth)) {
+      Piece piece = piece_at(*this, item, some.begin, chunk);
+      piece.groups = {chunk_depth, {bytes_of(ones), 0, 0}, {bytes_of(offsets), 0, 0}, nullptr};
+      decode(*this, piece, bytes_of(floats));
+      for (Index p = 0; p < chunk.size(); ++p)
+        std::ranges::transform(floats[p], integers[p].begin(), [](float q) { return static_cast<std::int32_t>(q); });
+      write(integers, chunk.size(), to.w, chunk.begin);
+    }
+  });
 }
 
 }  // namespace tilemul::internal

@@ -1,4 +1,4 @@
-// Weights in the slivers that every narrow kernel reads; see cpu/narrow_kernel.hpp.
+// Weights in the slivers that every narrow kernel reads; see kernels/narrow.hpp.
 #pragma once
 
 #include <cstdlib>
@@ -64,7 +64,11 @@ struct Weights {
   /// After the fields of the first paragraph have been set. False if there is no memory.
   bool allocate(const Unpacked& given);
   BadValue pack(const Unpacked& given, int threads);
-  void unpack(const ElementView& to) const;
+
+  /// The values of some rows, which count through all items.
+  void unpack(Range rows, const ElementView& to) const;
+  /// Of integer weights, into int32, floats and int32: what `pack` makes the same weights from.
+  void unpack_integers(const Unpacked& to) const;
 };
 
 }  // namespace tilemul::internal

@@ -139,6 +139,23 @@ TEST(Linear, OfIntegersIsExactAtTheEndsOfSevenBitsAndWithOneWordBeyond) {
     }
 }
 
+TEST(Linear, OfSevenBitsInGroupsHasTheBitsOfItsProgram) {
+  Random random = seeded(630);
+  for (Index rows = 1; rows <= 11; ++rows) {
+    const Index outputs = random.between(1, 70), inputs = random.between(33, 300), group = random.pick({32, 128});
+    const Index groups = (inputs + group - 1) / group;
+    Quantised w{group, {outputs, inputs}, Table{outputs, groups}.plus(0.375), {outputs, groups}};
+    for (double& weight : w.q.values) weight = random.pick({-64, 63, 63, int(random.between(-64, 63))});
+    for (double& zero : w.zeros.values) zero = random.pick({0, -128, 127});
+    const Array scales(TILEMUL_FLOAT32, w.scales), zeros(TILEMUL_INT8, w.zeros);
+    const tilemul_packing packing = {sizeof(packing), 0, group, &scales.matrix, &zeros.matrix};
+    const Packed packed = Packed::pack(Array(TILEMUL_INT8, w.q), &packing);
+    const Array x = Array::input(random, TILEMUL_FLOAT32, {rows, inputs, 1, 1}, [&] { return random.pick({1.0, 1.0, -0.9}); });
+    EXPECT_TRUE(passes(difference(linear(x, packed, floats(rows, outputs), options_of(2, TILEMUL_INT8_ACTIVATIONS)),
+                                  quantised_product(x.read(), false, w))));
+  }
+}
+
 TEST(Linear, GivesARowTheSameBitsInAnyBatchAndOnAnyThreads) {
   Random random = seeded(625);
   const auto [rows, outputs, inputs] = effort() < 0.2 ? Sizes{18, 20, 300} : Sizes{70, 200, 1100};

@@ -26,7 +26,7 @@ struct DotTiles {
   static_assert(!short_sums || w_type == Type::uint4);
   /// With AVX-512, GCC spills a tall tile that also unpacks or scales.
   static constexpr bool crowded = (short_sums && Isa::registers < 32) || (L::per_line == 1 && (scaled || parts == 2));
-  static constexpr int most_rows = crowded || takes_seven_bits<Isa> ? 4 : most_tile_rows;
+  static constexpr int most_rows = crowded ? 4 : takes_seven_bits<Isa> ? 5 : most_tile_rows;
   static constexpr int row_vectors = bits >= 8 ? 8 : 4;  // 4 bits wait for arithmetic, and not for memory
 
   [[gnu::always_inline]] static Word part_of(Word word, int part) {
@@ -130,7 +130,7 @@ template <class Isa, Type w, Type x>
 constexpr WordKernel make_dot_kernel() {
   using L = Lanes<Isa>;
   WordKernel kernel{Isa::name, w, x, sweep<L, DotTiles<L, w, x, false>>};
-  if constexpr (w != Type::int16 && !takes_seven_bits<Isa>) kernel.multiply_groups = sweep<L, DotTiles<L, w, x, true>>;
+  if constexpr (w != Type::int16) kernel.multiply_groups = sweep<L, DotTiles<L, w, x, true>>;
   kernel.w_centre = w_centre_of<Isa>();
   kernel.seven_bits = takes_seven_bits<Isa>;
   return kernel;

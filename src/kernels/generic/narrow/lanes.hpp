@@ -35,6 +35,9 @@ struct Lanes : Vec<IsaTag, float, 1> {
   using Shorts = typename Of<std::uint16_t, 2 * lanes>::Vector;
   using Bytes = typename Of<std::uint8_t, 4 * lanes>::Vector;
   using Halves = typename Of<std::uint16_t, lanes>::Vector;
+  using Wide = typename Of<double, lanes / 2>::Vector;
+  using WideWord = typename Of<std::uint64_t, lanes / 2>::Vector;
+  using Narrowed = typename Of<float, lanes / 2>::Vector;
 
   static constexpr int per_line = line_bytes / bytes;
 
@@ -56,6 +59,24 @@ struct Lanes : Vec<IsaTag, float, 1> {
   [[gnu::always_inline]] static Raw to_float(Word value) { return __builtin_convertvector(as<Int>(value), Raw); }
   [[gnu::always_inline]] static Raw shifted(Raw x, Raw n) { return as<Raw>(as<Word>(x) + (as<Word>(n) << 23)); }
 
+  /// Half a vector of floats, as a whole one of doubles.
+  [[gnu::always_inline]] static Wide load_wide(const Byte* from) {
+    return widened(get<Narrowed>(from), std::make_integer_sequence<int, lanes / 2>{});
+  }
+
+  /// Replaces each vector of a row with `change(vector, offset)`.
+  template <class Vector = Raw, class Change>
+  [[gnu::always_inline]] static void each(Byte* values, Index count, const Change& change) {
+    for (Index at = 0; at < count * Base::element; at += bytes) put(values + at, change(get<Vector>(values + at), at));
+  }
+
+  /// Sets the lanes of a row's last vector that lie beyond `count`.
+  [[gnu::always_inline]] static void pad(Byte* values, Index count, Raw rest) {
+    const Index odd = count % lanes;
+    Byte* last = values + (count - odd) * Base::element;
+    if (odd != 0) Base::store(last, IsaTag::load(last, Base::first(odd), rest));
+  }
+
   /// Element i of the result, which has `count`, is element `source(i)` of a and b laid end to end.
   template <auto source, int count, class Vector>
   [[gnu::always_inline]] static auto pick(Vector a, Vector b) {
@@ -63,8 +84,8 @@ struct Lanes : Vec<IsaTag, float, 1> {
   }
 
   /// Combines all lanes into each.
-  template <int distance = lanes / 2, class Combine>
-  [[gnu::always_inline]] static Word reduce(Word value, const Combine& combine) {
+  template <int distance = lanes / 2, class Vector, class Combine>
+  [[gnu::always_inline]] static Vector reduce(Vector value, const Combine& combine) {
     value = combine(value, pick<across<distance>, lanes>(value, value));
     if constexpr (distance > 1) value = reduce<distance / 2>(value, combine);
     return value;
@@ -130,6 +151,10 @@ struct Lanes : Vec<IsaTag, float, 1> {
   }
 
  private:
+  template <int... i>
+  [[gnu::always_inline]] static Wide widened(Narrowed floats, std::integer_sequence<int, i...> /*lanes*/) {
+    return Wide{floats[i]...};
+  }
   static constexpr int zipped(int i) { return i / 2 + i % 2 * 2 * lanes; }
   template <int distance>
   static constexpr int across(int i) {

@@ -5,7 +5,9 @@
 #include "kernels/generic/narrow/dot_tile.hpp"
 #include "kernels/generic/narrow/epilogue.hpp"
 #include "kernels/generic/narrow/float_tile.hpp"
+#include "kernels/generic/narrow/rows.hpp"
 #include "kernels/generic/narrow/terms.hpp"
+#include "kernels/generic/narrow/unpacked_tile.hpp"
 
 namespace tilemul::internal {
 
@@ -13,6 +15,11 @@ template <class L, Type... type>
 constexpr void add_float_tiles(NarrowKernels& kernels) {
   ((kernels.multiply[static_cast<int>(type)] = sweep<L, FloatTiles<L, type>>), ...);
   ((kernels.decode[static_cast<int>(type)] = FloatTiles<L, type>::decode), ...);
+}
+
+template <class L, Type... type>
+constexpr void add_unpacked_tiles(NarrowKernels& kernels) {
+  ((kernels.multiply_unpacked[static_cast<int>(type)] = UnpackedTiles<L, type>::multiply), ...);
 }
 
 template <class L, Type... type>
@@ -28,6 +35,7 @@ constexpr NarrowKernels make_narrow_kernels() {
   kernels.isa = Isa::name;
   kernels.streamed_slivers = tile_slivers<L, FloatTiles<L, uint8>>(1);
   add_float_tiles<L, float32, float16, bfloat16, uint8, uint4>(kernels);
+  add_unpacked_tiles<L, float32, float16, bfloat16>(kernels);
   add_widening<L, float32, float16, bfloat16, int16, int8, uint8>(kernels);
   for (const Type type : {float32, int32})
     kernels.widen[static_cast<int>(type)] = kernels.round[static_cast<int>(type)] = Convert<L>::template widen<float32>;
@@ -46,6 +54,7 @@ constexpr NarrowKernels make_narrow_kernels() {
   kernels.finish = Epilogue<L>::finish;
   kernels.scale = Epilogue<L>::scale;
   kernels.combine = Epilogue<L>::combine;
+  kernels.rows = RowSteps<L>::kernels();
   return kernels;
 }
 

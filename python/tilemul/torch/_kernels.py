@@ -1,0 +1,66 @@
+"""The table of the operators that tilemul takes, and what their kernels share.
+
+A kernel has the arguments of its ATen operator. It returns None, or lets the library raise ValueError, to leave a call
+to PyTorch, which then computes it or says what is wrong with it.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import torch
+
+from tilemul import _native
+
+if not hasattr(torch.Tensor, "__dlpack_c_exchange_api__"):
+    raise ImportError(f"tilemul.torch needs PyTorch 2.10 or later, but this is {torch.__version__}")
+
+native = _native.torch
+native.attach(torch.Tensor, str(Path(torch._C.__file__ or "")))
+threads = torch.get_num_threads
+
+FLOATS = frozenset((torch.float32, torch.float16, torch.bfloat16))
+
+Kernel = Callable[..., Any]
+AnyKernel = TypeVar("AnyKernel", bound=Kernel)
+
+kernels: dict[str, Kernel] = {}
+"""By the names of ATen's overloads."""
+
+CPU = torch.DispatchKeySet(torch.DispatchKey.CPU)
+
+
+class Settings:
+    arithmetic = 0  # the library's code for that of linear layers and convolutions
+
+
+def pytorch_kernel(name: str) -> Kernel:
+    """Return the kernel that an overload has now, which can still be called once ours has taken its place."""
+    return partial(torch.library.get_kernel(f"aten::{name}", "CPU").call_boxed, CPU)
+
+
+def takes(name: str, *, out: str | None = None, in_place: str | None = None) -> Callable[[AnyKernel], AnyKernel]:
+    """Enter a kernel for an overload, and for those that write its result to `out` or to their first argument."""
+
+    def enter(kernel: AnyKernel) -> AnyKernel:
+        def to_out(*args: Any, out: torch.Tensor, **kwargs: Any) -> torch.Tensor | None:
+            result = kernel(*args, **kwargs)
+            if result is None or result.dtype != out.dtype:
+                return None
+            return (out if out.shape == result.shape else out.resize_(result.shape)).copy_(result)
+
+        def to_first(first: torch.Tensor, *args: Any, **kwargs: Any) -> torch.Tensor | None:
+            result = kernel(first, *args, **kwargs)
+            return None if result is None or result.shape != first.shape else first.copy_(result)
+
+        kernels.update({key: form for key, form in ((name, kernel), (out, to_out), (in_place, to_first)) if key})
+        return kernel
+
+    return enter
+
+
+def are_floats(x: torch.Tensor, y: torch.Tensor | None, z: torch.Tensor | None = None) -> bool:
+    """Tell whether all that are given have one of the library's float types, and the same."""
+    dtype = x.dtype
+    return dtype in FLOATS and (y is None or y.dtype is dtype) and (z is None or z.dtype is dtype)
