@@ -103,9 +103,12 @@ tilemul_status tilemul_pack_filters(const tilemul_tensor* filters, int64_t group
   const std::unique_ptr<Byte[]> plain(new (std::nothrow) Byte[outputs * sized.depth * value_bytes]);
   if (!plain) return fail(TILEMUL_OUT_OF_MEMORY, "pack_filters: no memory to reorder the filters");
   const Index pixel_bytes = array.columns.size * value_bytes;
-  for (Index line = 0; line < outputs * sized.filter_rows && sized.depth > 0; ++line)
-    load(array.in_groups(0).line(0, line / sized.filter_rows, line % sized.filter_rows), sized.filter_columns,
-         array.columns.size, {plain.get() + line * sized.filter_columns * pixel_bytes, pixel_bytes});
+  // Where a filter's rows follow one another, its taps are all transposed at once.
+  const Index lines = array.lines.stride == sized.filter_columns * array.rows.stride ? 1 : sized.filter_rows;
+  const Index taps = sized.filter_rows / lines * sized.filter_columns;
+  for (Index line = 0; line < outputs * lines && sized.depth > 0; ++line)
+    load(array.in_groups(0).line(0, line / lines, line % lines), taps, array.columns.size,
+         {plain.get() + line * taps * pixel_bytes, pixel_bytes});
   if (packing != nullptr && !check.sized("packing", packing)) return TILEMUL_INVALID_ARGUMENT;
   tilemul_packing how = or_defaults(packing);
   how.size = sizeof(how);

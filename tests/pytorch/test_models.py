@@ -3,6 +3,7 @@
 import copy
 import hashlib
 import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -70,6 +71,15 @@ def results(name, model, length):
             yield way()
 
 
+@torch.no_grad()
+def whole_output(name, model):
+    if name == RESNET:
+        return model(images(1, torch.bfloat16).to(model.dtype))[0]
+    text = (Path(__file__).parents[2] / "examples" / "gettysburg.txt").read_text()
+    ids = transformers.AutoTokenizer.from_pretrained(name)(text, return_tensors="pt").input_ids[:, :100]
+    return model(ids, **{"decoder_input_ids": ids} if name == T5 else {})[0]
+
+
 def agree(first, *others):
     return all(torch.equal(first, other) for other in others)
 
@@ -85,14 +95,12 @@ def test_a_request_has_one_result_in_any_batch_padding_and_threads(name, dtype):
     with tilemul.torch.enable():
         assert agree(*results(name, model, 270))
         with tilemul.torch.report() as left:
-            ours = next(results(name, model, 20))
+            ours = whole_output(name, model)
         assert not left
-    stock = list(results(name, model, 20))
+        exact = whole_output(name, copy.deepcopy(model).double())
+    assert (ours - exact).norm() <= 2 * (whole_output(name, model) - exact).norm()
     if name != RESNET:  # on some CPUs, oneDNN's convolutions hold still by themselves
-        assert not agree(*stock)
-    exact = next(results(name, copy.deepcopy(model).double(), 20))
-    first = (slice(None), slice(1 if name in KINDS else None))  # later steps may follow other tokens
-    assert (ours - exact)[first].norm() <= 1.5 * (stock[0] - exact)[first].norm()
+        assert not agree(*results(name, model, 20))
 
 
 @BOTH

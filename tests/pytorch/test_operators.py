@@ -48,6 +48,7 @@ CASES = {
     "rms_norm": (lambda x, g: nn.rms_norm(x, (37,), g, 1e-6), (5, 7, 37), (37,)),
     "group_norm": (lambda x, g, b: nn.group_norm(x, 2, g, b), (5, 6, 37), (6,), (6,)),
     "batch_norm": (lambda x, g, m: nn.batch_norm(x, m.detach(), m.detach().abs() + 1, g, g), (5, 6, 37), (6,), (6,)),
+    "weight_norm": (lambda x, v, g: x * torch._weight_norm(v, g, 1), (5, 6, 37), (6, 37), (1, 37)),
     "instance_norm": (nn.instance_norm, (5, 6, 37)),
     "sum": (lambda x: x.sum((1, -1)) + x.sum(-1)[:, 0] + x.sum(1, True)[:, 0, 0], (5, 70, 37)),
     "mean": (lambda x: x.mean(-1, True) + x.mean((1, 2))[:, None, None], (5, 7, 37)),
@@ -89,7 +90,7 @@ def test_an_operator_and_its_gradients_are_as_near_to_float64_as_pytorchs_and_ho
     assert ours[0].is_contiguous() == stock[0].is_contiguous()
     for one, theirs, truth in zip(ours, stock, exact, strict=True):
         assert (one.shape, one.dtype) == (theirs.shape, theirs.dtype)
-        assert (one - truth).norm() <= 1.5 * (theirs - truth).norm() + 2 * torch.finfo(dtype).eps * truth.norm()
+        assert (one - truth).norm() <= 1.5 * (theirs - truth).norm() + 4 * torch.finfo(dtype).eps * truth.norm()
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)

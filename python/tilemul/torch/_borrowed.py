@@ -22,7 +22,7 @@ def _alone(theirs: Kernel, *args: Any, **kwargs: Any) -> Any:
 
 def _widened(theirs: Kernel, *args: Any) -> Any:
     """In float64, where their vector and scalar code differ so little that rounding to float32 nearly always hides it."""
-    types = {arg.dtype for arg in args if isinstance(arg, Tensor)}
+    types = {arg.dtype for arg in args if isinstance(arg, Tensor) and (arg.is_floating_point() or arg.is_complex())}
     if len(types) != 1 or not types <= FLOATS:
         return None
     dtype = types.pop()
@@ -31,7 +31,7 @@ def _widened(theirs: Kernel, *args: Any) -> Any:
 
 _ALONE = """
     _index_put_impl_ gelu_backward native_batch_norm_backward native_group_norm_backward native_layer_norm_backward
-    silu_backward
+    silu_backward _weight_norm_interface_backward
 """
 _WIDENED = """
     _adaptive_avg_pool2d acos asin atan atan2 cosh elu erfc exp2 expm1 log10 log1p log2 log_sigmoid_forward logaddexp mish

@@ -16,17 +16,17 @@ from tilemul.torch._kernels import kernels
 # These move, choose or compare values, or round each result once, or add in the order of an index. So do all views.
 _EXACT = """
     _assert_tensor_metadata _local_scalar_dense _to_copy _unsafe_view abs add all amax amin aminmax any argmax argmin
-    avg_pool2d cat ceil clamp clamp_max clamp_min clone col2im constant_pad_nd copy cumsum div embedding
+    as_strided avg_pool2d cat ceil clamp clamp_max clamp_min clone col2im constant_pad_nd copy cumsum div embedding
     embedding_dense_backward empty_like eq equal fill flip floor full_like gather ge gt hardsigmoid hardswish hardtanh
-    im2col index index_add index_copy index_select isin isinf isnan isneginf isposinf le leaky_relu lt masked_fill
-    masked_scatter masked_select max max_pool2d_with_indices max_pool2d_with_indices_backward maximum min minimum mul
-    nan_to_num ne neg new_empty new_empty_strided new_full new_ones new_zeros nll_loss_backward nll_loss_forward nonzero
-    ones_like reciprocal reflection_pad1d reflection_pad2d relu repeat replication_pad1d replication_pad2d resize roll
-    round rsub scatter select_backward sign slice_backward sort sqrt stack sub threshold_backward topk tril triu trunc
-    unsafe_split upsample_nearest1d upsample_nearest2d where zero zeros_like
+    histc im2col index index_add index_copy index_fill index_select isin isinf isnan isneginf isposinf le leaky_relu lt
+    masked_fill masked_scatter masked_select max max_pool2d_with_indices max_pool2d_with_indices_backward maximum min
+    minimum mul nan_to_num ne neg new_empty new_empty_strided new_full new_ones new_zeros nll_loss_backward
+    nll_loss_forward nonzero ones_like reciprocal reflection_pad1d reflection_pad2d relu repeat replication_pad1d
+    replication_pad2d resize roll round rsub scatter select_backward sign slice_backward sort sqrt stack sub
+    threshold_backward topk tril triu trunc unsafe_split upsample_nearest1d upsample_nearest2d where zero zeros_like
 """
 # These are made of operators that tilemul takes.
-_COMPOSED = "_native_batch_norm_legit_no_training _safe_softmax index_put linear logsumexp mean sum"
+_COMPOSED = "_grouped_mm _native_batch_norm_legit_no_training _safe_softmax index_put linear logsumexp mean sum"
 _STEADY = frozenset(f"{_EXACT} {_COMPOSED}".split())
 
 

@@ -150,6 +150,15 @@ def layer_norm(x: Tensor, shape: list[int], gains: Tensor | None, biases: Tensor
     return y, means, factors
 
 
+@takes("_weight_norm_interface")
+def weight_norm(v: Tensor, gains: Tensor, dim: int = 0) -> tuple[Tensor, Tensor] | None:
+    others = [axis for axis in range(v.ndim) if axis != dim]
+    norms = _reduce(_NORM, v, others, True, dtype=torch.float32) if others and are_floats(v, gains) else None
+    if norms is None or norms.shape != gains.shape:
+        return None
+    return (v * (gains / norms)).to(v.dtype).contiguous(), norms
+
+
 def _by_channel(values: Tensor, x: Tensor) -> Tensor:
     return values.view(-1, *[1] * (x.ndim - 2))
 

@@ -61,8 +61,9 @@ Method method_of(const Layer& layer) {
   method.w = method.kernel != nullptr ? method.kernel->w : stays_narrow ? stored_type(w) : Type::float32;
   method.wide_row = layer.rows == 1 && (method.kernel != nullptr ? traits(method.w).bits >= 8 : !is_integer(method.w));
   method.stage_depth = method.kernel != nullptr ? stage_bytes * 8 / traits(method.kernel->x).bits : run_length;
-  // Sums of several runs are better off in the workspace, whose rows do not crowd the same cache sets.
-  method.in_place = method.kernel == nullptr && !method.row_by_row && !method.in_rows && layer.depth <= run_length && can_hold_sums(layer);
+  // Sums of several stages are better off in the workspace, whose rows do not crowd the same cache sets.
+  const bool has_vector_tiles = method.grouped || (method.kernel == nullptr && !method.row_by_row && !method.in_rows);
+  method.in_place = has_vector_tiles && layer.depth <= method.stage_depth && can_hold_sums(layer);
   return method;
 }
 

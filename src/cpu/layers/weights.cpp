@@ -58,15 +58,20 @@ class SliverPacker {
   BadValue pack() {
     Line<std::int32_t> totals{};
     Byte* to = as_bytes(weights_.slivers) + sliver_ * weights_.sliver_bytes;
-    std::memset(to, 0, weights_.sliver_bytes);
+    const Index filled = weights_.depth * type_.bits / 32 * line_bytes;
+    std::memset(to + filled, 0, weights_.sliver_bytes - filled);
     for (Index group = 0; group < weights_.groups(); ++group) {
       const Range depth =
           weights_.group_size == 0 ? Range{0, weights_.depth} : piece(weights_.depth, weights_.group_size, group);
       if (is_integer(weights_.type)) enter_group(group, depth);
       for (const Range chunk : split(depth, chunk_depth)) {
+        Byte* lines = to + chunk.begin * type_.bits / 32 * line_bytes;
+        if (type_.bits == 32 && chunk.size() == chunk_depth) {
+          load_floats(chunk, lines);
+          continue;
+        }
         convert(chunk);
         if (bad_.name != nullptr) return bad_;
-        Byte* lines = to + chunk.begin * type_.bits / 32 * line_bytes;
         if (type_.bits == 32) std::memcpy(lines, bytes_of(floats_), chunk.size() * line_bytes);
         if (type_.bits < 32)
           narrow_kernels().encode_lines(type_.bits, bytes_of(integers_), chunk.size(), offset_, lines,
@@ -90,8 +95,8 @@ class SliverPacker {
   }
   bool fits(std::int32_t value) const { return value >= type_.lowest && value <= type_.highest; }
 
-  void load_floats(Range chunk) {
-    load_chunk(given_.w.from(first_, chunk.begin), count_, chunk.size(), 0, unused_bits, bytes_of(floats_));
+  void load_floats(Range chunk, Byte* lines) const {
+    load_chunk(given_.w.from(first_, chunk.begin), count_, chunk.size(), 0, unused_bits, lines);
   }
 
   void enter_group(Index group, Range depth) {
@@ -126,7 +131,7 @@ class SliverPacker {
   void choose_scales(Range depth) {
     Line<float> least{}, greatest{};
     for (const Range chunk : split(depth, chunk_depth)) {
-      load_floats(chunk);
+      load_floats(chunk, bytes_of(floats_));
       for (Index p = 0; p < chunk.size(); ++p)
         for (Index i = 0; i < count_; ++i) {
           require(std::abs(floats_[p][i]) <= largest_quantised, "W", i, chunk.begin + p, floats_[p][i]);
@@ -158,7 +163,7 @@ class SliverPacker {
         past_least_ |= static_cast<std::uint32_t>(integers_[p][i]) + offset_ - seven_bits_least;
       });
     }
-    load_floats(chunk);
+    load_floats(chunk, bytes_of(floats_));
     if (is_integer(weights_.type)) {
       fill({bytes_of(integers_), 0}, 1, chunk_depth * sliver_outputs, -offset_);
       each([&](Index p, Index i) {
