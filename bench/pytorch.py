@@ -72,7 +72,11 @@ MODELS: dict[str, tuple[Any, str, dict[str, Task]]] = {
         DECODER,
         {"prefill 256": prefill(256), "decode 1": decode(1, 256), "decode 8": decode(8, 256)},
     ),
-    "minilm": (AutoModel, "sentence-transformers/all-MiniLM-L6-v2", {"1 x 24": encode(1, 24), "8 x 128": encode(8, 128)}),
+    "minilm": (
+        AutoModel,
+        "sentence-transformers/all-MiniLM-L6-v2",
+        {"1 x 24": encode(1, 24), "8 x 128": encode(8, 128)},
+    ),
     "t5": (AutoModelForSeq2SeqLM, "google-t5/t5-small", {"48 into 16": translate}),
     "resnet": (AutoModel, "microsoft/resnet-50", {"2 images": classify}),
 }
@@ -106,7 +110,9 @@ def run(contender: str, task: Task, model: Any) -> float:
 
 def perplexity(text: str) -> Task:
     ids = AutoTokenizer.from_pretrained(DECODER)(text, return_tensors="pt").input_ids[:, :2048]
-    return lambda model: math.exp(sum(model(part, labels=part).loss * part.numel() for part in ids.split(512, 1)) / ids.numel())
+    return lambda model: math.exp(
+        sum(model(part, labels=part).loss * part.numel() for part in ids.split(512, 1)) / ids.numel()
+    )
 
 
 def main() -> None:

@@ -63,8 +63,10 @@ class Array {
       nb::dlpack::dltensor tensor;
       if (torch_table->describe(object.ptr(), &tensor) != 0) throw nb::python_error();
       if (tensor.device.device_type != nb::device::cpu::value) throw nb::value_error("a tensor is not on the CPU");
-      layout_ = {static_cast<char*>(tensor.data) + tensor.byte_offset, tensor.dtype.bits / 8,
-                 {tensor.shape, static_cast<std::size_t>(tensor.ndim)}, tensor.strides};
+      layout_ = {static_cast<char*>(tensor.data) + tensor.byte_offset,
+                 tensor.dtype.bits / 8,
+                 {tensor.shape, static_cast<std::size_t>(tensor.ndim)},
+                 tensor.strides};
       type_ = tensor.dtype == nb::dtype<bool>() ? TILEMUL_UINT8 : type_from(tensor.dtype);
       return;
     }
@@ -120,8 +122,10 @@ class Array {
 
   void hold(nb::ndarray<nb::ro> array) {
     held_ = std::move(array);
-    layout_ = {static_cast<char*>(const_cast<void*>(held_.data())), static_cast<Index>(held_.itemsize()),
-               {held_.shape_ptr(), held_.ndim()}, held_.stride_ptr()};
+    layout_ = {static_cast<char*>(const_cast<void*>(held_.data())),
+               static_cast<Index>(held_.itemsize()),
+               {held_.shape_ptr(), held_.ndim()},
+               held_.stride_ptr()};
   }
 
   /// ml_dtypes keeps a 4-bit integer in the low half of a byte, which to the library is every other element.

@@ -69,7 +69,8 @@ inline void unpack_integers(const Weights& weights, nb::handle w, nb::handle sca
        MatrixArgument(zero_points));
 }
 
-inline void unpack_rows(const Weights& weights, const nb::ndarray<const std::int64_t, nb::c_contig>& rows, nb::handle w) {
+inline void unpack_rows(const Weights& weights, const nb::ndarray<const std::int64_t, nb::c_contig>& rows,
+                        nb::handle w) {
   const tilemul_matrix matrix = Array(w).rows();
   if (static_cast<Index>(rows.size()) != matrix.rows) throw nb::value_error("w does not have a row for each index");
   call("unpack", tilemul_unpack_rows, weights.raw(), rows.data(), &matrix);
@@ -102,7 +103,8 @@ inline void conv2d(nb::handle x, const Weights& filters, Pair stride, Pair paddi
 inline void attention(nb::handle q, nb::handle k, nb::handle v, nb::handle mask, std::optional<Index> past,
                       std::optional<float> scale, nb::handle y, nb::handle log_totals, int threads) {
   const TensorArgument raw_mask(mask), raw_totals(log_totals);
-  const tilemul_attending how = {sizeof(how), past.has_value(), past.value_or(0), scale ? &*scale : nullptr, raw_mask, raw_totals};
+  const tilemul_attending how = {sizeof(how), past.has_value(), past.value_or(0), scale ? &*scale : nullptr,
+                                 raw_mask,    raw_totals};
   const tilemul_options options = options_of(threads);
   call("attention", tilemul_attention, TensorArgument(q), TensorArgument(k), TensorArgument(v), &how, TensorArgument(y),
        &options);

@@ -65,7 +65,9 @@ inline void multiply_from(nb::handle left, nb::handle right, const nb::ndarray<c
 
 /// X and Y have the same strides, which leave no gap.
 inline void apply(int function, nb::handle x, nb::handle y, int threads) {
-  const auto flat = [](const Array& array) { return tilemul_strided(array.type(), array.data(), 1, array.count(), 0, 1); };
+  const auto flat = [](const Array& array) {
+    return tilemul_strided(array.type(), array.data(), 1, array.count(), 0, 1);
+  };
   const tilemul_matrix from = flat(Array(x)), to = flat(Array(y));
   const tilemul_options options = options_of(threads);
   call("apply", tilemul_apply, function, &from, &to, &options);
@@ -83,9 +85,10 @@ inline void softmax(bool logarithmic, nb::handle x, nb::handle y, int threads) {
   call("softmax", logarithmic ? tilemul_log_softmax : tilemul_softmax, MatrixArgument(x), MatrixArgument(y), &options);
 }
 
-inline void layer_norm(nb::handle x, nb::handle gains, nb::handle biases, double epsilon, nb::handle y, nb::handle means,
-                       nb::handle factors, int threads) {
-  const MatrixArgument parts[] = {MatrixArgument(gains), MatrixArgument(biases), MatrixArgument(means), MatrixArgument(factors)};
+inline void layer_norm(nb::handle x, nb::handle gains, nb::handle biases, double epsilon, nb::handle y,
+                       nb::handle means, nb::handle factors, int threads) {
+  const MatrixArgument parts[] = {MatrixArgument(gains), MatrixArgument(biases), MatrixArgument(means),
+                                  MatrixArgument(factors)};
   const tilemul_normalising how = {sizeof(how), epsilon, parts[0], parts[1], parts[2], parts[3]};
   const tilemul_options options = options_of(threads);
   call("layer_norm", tilemul_layer_norm, MatrixArgument(x), &how, MatrixArgument(y), &options);

@@ -95,7 +95,8 @@ Table softmax(const Table& x, bool logarithmic) {
   for (Index i = 0; i < x.rows; ++i) {
     const Weighed row(row_of(x, i));
     for (Index j = 0; j < x.columns; ++j)
-      y(i, j) = logarithmic ? static_cast<float>(x(i, j)) - row.greatest - row.logarithm() : row.weights[j] * row.factor();
+      y(i, j) =
+          logarithmic ? static_cast<float>(x(i, j)) - row.greatest - row.logarithm() : row.weights[j] * row.factor();
   }
   return y;
 }
@@ -127,7 +128,8 @@ Table attention(const Table& q, const Table& k, const Table& v, const Table& mas
     for (Index j = 0; j < std::ssize(terms); ++j) {
       const bool is_near = std::isnan(terms[j]) || terms[j] == most || terms[j] > most - 8192;
       if (terms[j] == -infinity || !is_near) continue;
-      const Table score = float_product(q.block(i, 0, 1, q.columns), k.block(j, 0, 1, k.columns), scale, 1, {1, 1, {terms[j]}});
+      const Table score =
+          float_product(q.block(i, 0, 1, q.columns), k.block(j, 0, 1, k.columns), scale, 1, {1, 1, {terms[j]}});
       scores.push_back(static_cast<float>(score(0, 0)));
       for (Index d = 0; d < v.columns; ++d) values.values.push_back(v(j, d));
       ++values.rows;

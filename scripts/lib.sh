@@ -24,6 +24,7 @@ pypi_lint_packages=('ruff==0.17.*' 'mypy==2.5.*' scipy-stubs)
 nvcc_packages=(nvidia-{cuda-nvcc,cuda-crt,cuda-runtime,cuda-cccl,nvvm}'==13.0.*')
 conda_packages=(python=3.12 numpy scipy scikit-learn pytest hypothesis 'libblas=*=*openblas')
 conda_blas_packages=(mkl blis 'libopenblas=*=openmp*')
+conda_torch_packages=(pytorch-cpu transformers pytest ml_dtypes threadpoolctl)
 
 environments=$PWD/build/environments
 
@@ -72,6 +73,8 @@ need_pypi() {
   [[ -x $environments/pypi/bin/pip ]] || /usr/bin/python3 -m venv "$environments/pypi"
   "$environments/pypi/bin/pip" install --quiet --no-compile "$@"
 }
+
+python_version() { "$environments/pypi/bin/python" -c 'import sysconfig; print(sysconfig.get_python_version())'; }
 
 # NVIDIA's own wheels stand in for a toolkit that is missing or older than 13.
 need_nvcc() {

@@ -14,6 +14,7 @@ if(TARGET tilemul_files)
   add_subdirectory(files)
 endif()
 add_subdirectory(python)
+add_subdirectory(pytorch)
 
 # Only the code that fills and compares matrices is worth optimising.
 add_compile_options(-O0 -ffp-contract=off -Wno-missing-field-initializers -Wno-psabi)

@@ -51,8 +51,8 @@ Product attention_of(Index queries) {
     const Floats q = floats_of(seeded(queries, depth)), k = floats_of(seeded(keys, depth)), hidden = floats_of(mask(1));
     const Floats v = floats_of(seeded(keys, depth, -3));
     Floats y(q.size());
-    attention(nchw(q.data(), 1, 1, queries, depth), nchw(k.data(), 1, 1, keys, depth), nchw(v.data(), 1, 1, keys, depth),
-              nchw(y.data(), 1, 1, queries, depth),
+    attention(nchw(q.data(), 1, 1, queries, depth), nchw(k.data(), 1, 1, keys, depth),
+              nchw(v.data(), 1, 1, keys, depth), nchw(y.data(), 1, 1, queries, depth),
               {.causal = true, .scale = scale, .mask = nchw(hidden.data(), 1, 1, 1, keys)}, {.threads = threads});
     return bytes_of(y);
   };
@@ -78,9 +78,11 @@ std::vector<Product> operators() {
   }
   static constexpr tilemul_normalising plain = {sizeof(plain), 1e-5, nullptr, nullptr, nullptr, nullptr};
   const auto normalise = [](auto* x, auto* y, auto* options) { return tilemul_layer_norm(x, &plain, y, options); };
-  all.push_back(of_rows("layer norm", 0, normalise, [](const Table& x) { return reference::layer_norm(x, {}, {}, 1e-5); }));
+  all.push_back(
+      of_rows("layer norm", 0, normalise, [](const Table& x) { return reference::layer_norm(x, {}, {}, 1e-5); }));
   all.push_back(of_rows("softmax", 0, tilemul_softmax, [](const Table& x) { return reference::softmax(x, false); }));
-  all.push_back(of_rows("mean", 1, std::bind_front(tilemul_reduce, TILEMUL_MEAN), std::bind_front(reference::reduce, TILEMUL_MEAN)));
+  all.push_back(of_rows("mean", 1, std::bind_front(tilemul_reduce, TILEMUL_MEAN),
+                        std::bind_front(reference::reduce, TILEMUL_MEAN)));
   return all;
 }
 

@@ -77,8 +77,9 @@ tilemul_status tilemul_linear(const tilemul_matrix* x, const tilemul_weights* we
                               const tilemul_matrix* y, const tilemul_options* options);
 
 /* The same for floats, with a W of outputs x inputs that is read where it lies, for weights that change. */
-tilemul_status tilemul_linear_unpacked(const tilemul_matrix* x, const tilemul_matrix* w, const tilemul_epilogue* epilogue,
-                                       const tilemul_matrix* y, const tilemul_options* options);
+tilemul_status tilemul_linear_unpacked(const tilemul_matrix* x, const tilemul_matrix* w,
+                                       const tilemul_epilogue* epilogue, const tilemul_matrix* y,
+                                       const tilemul_options* options);
 
 /* Elements on four axes: images (or a filter's outputs), channels, rows and columns. NCHW and NHWC are only strides. */
 typedef struct tilemul_tensor {

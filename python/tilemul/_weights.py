@@ -125,7 +125,9 @@ def pack(
         groups,
         TYPE_CODES[str(name)] if name else 0,
         size,
-        None if scales is None else _per_group("scales", _arrays.as_floats("pack", "scales", scales, rounds=True), per_group),
+        None
+        if scales is None
+        else _per_group("scales", _arrays.as_floats("pack", "scales", scales, rounds=True), per_group),
         None if zero_points is None else _per_group("zero_points", _integers("zero_points", zero_points), per_group),
         _arrays.thread_limit("pack", threads),
     )
@@ -161,7 +163,9 @@ def _integers(name: str, operand: Any) -> Array:
         return _arrays.addressable(array)
     if array.dtype.kind not in "iu":
         raise TypeError(f"pack: {name} is {array.dtype}, but must hold integers")
-    _arrays.require_fit("pack", name, array, (array < -(2**31)) | (array >= 2**31), "is out of range for any type of weights")
+    _arrays.require_fit(
+        "pack", name, array, (array < -(2**31)) | (array >= 2**31), "is out of range for any type of weights"
+    )
     return array.astype(np.int32)
 
 

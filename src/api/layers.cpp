@@ -80,15 +80,16 @@ tilemul_status run(const Checker& check, const Layer& layer, const Array& y, std
 }
 
 tilemul_status run_checked(const Checker& check, const Layer& layer, const Array& x, const Array& w, const Array& bias,
-                          const Array& residual, const Array& y) {
+                           const Array& residual, const Array& y) {
   if (!check.ok()) return TILEMUL_INVALID_ARGUMENT;
-  const Trace traced = trace(check, {}, {layer.rows, layer.outputs, layer.packed != nullptr ? layer.packed->depth : layer.depth}, layer.items);
+  const Trace traced = trace(
+      check, {}, {layer.rows, layer.outputs, layer.packed != nullptr ? layer.packed->depth : layer.depth}, layer.items);
   return run(check, layer, y, {x, w, bias, residual.is(y) ? Array{} : residual});
 }
 
 /// Checks the rest of a linear layer, whose weights are set. `w` is empty if they are packed.
-tilemul_status run_linear(Checker& check, Layer& layer, const Array& in, const Array& w, const tilemul_epilogue* epilogue,
-                          const tilemul_matrix* y, const tilemul_options* options) {
+tilemul_status run_linear(Checker& check, Layer& layer, const Array& in, const Array& w,
+                          const tilemul_epilogue* epilogue, const tilemul_matrix* y, const tilemul_options* options) {
   const Array out = check_shaped(check, "Y", y, results, in.rows.size, layer.outputs, Use::written);
   const tilemul_epilogue parts = read_epilogue(check, epilogue, "Y", out.type);
   const Array bias = read_bias_and_activation(check, parts.bias, parts.activation, layer);
@@ -217,8 +218,9 @@ tilemul_status tilemul_linear(const tilemul_matrix* x, const tilemul_weights* we
   return run_linear(check, layer, in, {}, epilogue, y, options);
 }
 
-tilemul_status tilemul_linear_unpacked(const tilemul_matrix* x, const tilemul_matrix* w, const tilemul_epilogue* epilogue,
-                                       const tilemul_matrix* y, const tilemul_options* options) {
+tilemul_status tilemul_linear_unpacked(const tilemul_matrix* x, const tilemul_matrix* w,
+                                       const tilemul_epilogue* epilogue, const tilemul_matrix* y,
+                                       const tilemul_options* options) {
   Checker check("linear_unpacked");
   const Array weights = check_matrix(check, "W", w, floats);
   check.data("W", weights.data, !weights.empty());
@@ -227,7 +229,8 @@ tilemul_status tilemul_linear_unpacked(const tilemul_matrix* x, const tilemul_ma
   layer.outputs = weights.rows.size;
   layer.depth = weights.columns.size;
   layer.w = weights.batch();
-  return run_linear(check, layer, check_shaped(check, "X", x, floats, x->rows, layer.depth), weights, epilogue, y, options);
+  return run_linear(check, layer, check_shaped(check, "X", x, floats, x->rows, layer.depth), weights, epilogue, y,
+                    options);
 }
 
 tilemul_status tilemul_conv2d(const tilemul_tensor* x, const tilemul_weights* filters,

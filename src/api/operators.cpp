@@ -16,7 +16,8 @@ namespace {
 
 using Shape = std::array<Index, 4>;
 
-constexpr Types masks{"uint8, float32, float16 or bfloat16", {Type::uint8, Type::float32, Type::float16, Type::bfloat16}};
+constexpr Types masks{"uint8, float32, float16 or bfloat16",
+                      {Type::uint8, Type::float32, Type::float16, Type::bfloat16}};
 
 void require_apart(Checker& check, const char* name, const Array& output, std::initializer_list<Array> others) {
   if (check.ok())
@@ -39,7 +40,8 @@ struct HeadArray : Array {
   }
 };
 
-void require_shape(Checker& check, const char* name, const HeadArray& array, const Shape& needed, bool repeats = false) {
+void require_shape(Checker& check, const char* name, const HeadArray& array, const Shape& needed,
+                   bool repeats = false) {
   const Shape has = array.shape();
   check.require(std::ranges::equal(has, needed, [&](Index a, Index b) { return a == b || (repeats && a == 1); }),
                 "%s is %" PRId64 " x %" PRId64 " x %" PRId64 " x %" PRId64 ", but must be %" PRId64 " x %" PRId64

@@ -152,8 +152,8 @@ tilemul_status tilemul_unpack_rows(const tilemul_weights* weights, const int64_t
   const Index outputs = weights->items * weights->outputs;
   check.data("rows", rows, array.rows.size > 0);
   for (Index i = 0; i < array.rows.size && check.ok(); ++i)
-    check.require(rows[i] >= 0 && rows[i] < outputs, "rows[%" PRId64 "] is %" PRId64 ", but the weights have %" PRId64
-                  " outputs", i, rows[i], outputs);
+    check.require(rows[i] >= 0 && rows[i] < outputs,
+                  "rows[%" PRId64 "] is %" PRId64 ", but the weights have %" PRId64 " outputs", i, rows[i], outputs);
   if (!check.ok()) return TILEMUL_INVALID_ARGUMENT;
   for (Index i = 0; i < array.rows.size; ++i) weights->unpack({rows[i], rows[i] + 1}, array.matrix().from(i, 0));
   return TILEMUL_OK;

@@ -8,7 +8,8 @@
 
 namespace tilemul::internal {
 
-/// `F::Wide` is a double or a vector of them, `F::WideWord` the same bits as integers, and `F::as<To>(from)` a bit cast.
+/// `F::Wide` is a double or a vector of them, `F::WideWord` the same bits as integers, and `F::as<To>(from)` a bit
+/// cast.
 template <class F>
 class Sine {
   using Wide = typename F::Wide;

@@ -8,8 +8,8 @@
 // the values that meet one word are reordered into two: first the even ones, then the odd ones.
 //
 // All strides are in bytes. Our own memory is aligned to 64 bytes, and k is padded with zeros. The outputs that a
-// sliver lacks have NaN for their weights or scales, which raises no flag. Only the float32 tiles' sums may lie in Y. A
-// tile may load, and ignore, the start of the line after a sliver of 8-bit weights.
+// sliver lacks have NaN for their weights or scales, which raises no flag. Only the sums of the float32 tiles and of
+// `multiply_groups` may lie in Y. A tile may load, and ignore, the start of the line after a sliver of 8-bit weights.
 #pragma once
 
 #include <cstdint>

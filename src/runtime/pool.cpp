@@ -303,7 +303,8 @@ void lead(const Assignment& assignment) {
 
 void run_team(int size, TeamFunction function, const void* context) {
   size = std::clamp(size, 1, max_threads);
-  if (const tilemul_executor* executor = thread_executor != nullptr ? thread_executor : lent_executor.load(std::memory_order_acquire))
+  if (const tilemul_executor* executor =
+          thread_executor != nullptr ? thread_executor : lent_executor.load(std::memory_order_acquire))
     return run_lent_team(*executor, size, function, context);
   Assignment team{function, context, {}, 0, size, std::max(size, thread_limit()) - 1};
   fegetmode(&team.modes);

@@ -26,7 +26,7 @@ def pypi():
 
 @pytest.fixture(scope="session")
 def pytorch():
-    return ENVIRONMENTS / "torch" / "bin" / "python"
+    return ENVIRONMENTS / "pytorch" / "bin" / "python"
 
 
 @pytest.fixture(scope="session")

@@ -39,7 +39,10 @@ CASES = {
     "conv transposed": (lambda x, w, b: nn.conv_transpose2d(x, w, b, 2, 1, 1, 2), (3, 4, 5, 6), (4, 3, 3, 2), (6,)),
     "conv1d transposed": (lambda x, w: nn.conv_transpose1d(x, w, stride=3), (3, 4, 5), (4, 3, 4)),
     "attention": (lambda x: attend(x, x.flip(2), x.flip(3), is_causal=True), (3, 2, 270, 16)),
-    "attention in groups": (lambda x: attend(x[:, :, :3], x[:, :2], x[:, 2:], PADDING[None], scale=0.1, enable_gqa=True), (3, 4, 270, 8)),
+    "attention in groups": (
+        lambda x: attend(x[:, :, :3], x[:, :2], x[:, 2:], PADDING[None], scale=0.1, enable_gqa=True),
+        (3, 4, 270, 8),
+    ),
     "attention with a learnt mask": (lambda x, mask: attend(x, x.flip(2), x.flip(3), mask), (3, 2, 9, 8), (2, 9, 9)),
     "softmax": (lambda x: x.softmax(-1) + x.softmax(1), (5, 7, 37)),
     "log_softmax": (lambda x: x.log_softmax(-1) + x.log_softmax(1), (5, 7, 37)),
@@ -61,7 +64,10 @@ CASES = {
     **{f.__name__: (f, (5, 38)) for f in (nn.gelu, nn.silu, nn.glu, nn.mish, nn.softplus, torch.sigmoid)},
     **{f.__name__: (f, (5, 37)) for f in (torch.exp, torch.tanh, torch.erf, torch.sin, torch.cos)},
 }
-UNBATCHED = {"batch_norm in training": (train_batch_norm, (5, 6, 37), (6,), (6,)), "mean of all": (torch.mean, (50, 999))}
+UNBATCHED = {
+    "batch_norm in training": (train_batch_norm, (5, 6, 37), (6,), (6,)),
+    "mean of all": (torch.mean, (50, 999)),
+}
 
 
 def with_gradients(function, operands):

@@ -5,6 +5,7 @@ import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -12,11 +13,12 @@ from torch.nn import functional as nn
 
 import tilemul
 import tilemul.torch
+from tilemul.torch._kernels import native
 
 
 def product_is_ours():
     a, b = torch.randn(2, 1000), torch.randn(1000, 50)
-    return torch.equal(a @ b, torch.from_numpy(tilemul.matmul(a, b)))
+    return torch.equal(a @ b, torch.from_numpy(tilemul.matmul(a, b, threads=1)))
 
 
 def test_it_is_a_call_and_a_context_manager_and_says_nothing(capfd):
@@ -102,19 +104,15 @@ def test_training_ends_with_the_same_weights_on_any_threads(enabled, optimiser):
     assert not torch.equal(train(1), train(2))
 
 
-def test_it_runs_on_pytorchs_threads_and_on_as_many_as_were_set(enabled):
-    def cpu_times():
-        return {task.name: int((task / "schedstat").read_text().split()[0]) for task in Path("/proc/self/task").iterdir()}
-
-    a = torch.randn(700, 700)
-    for threads in (1, 3):
-        torch.set_num_threads(threads)
-        a + a  # PyTorch starts its team
-        before = cpu_times()
-        for _ in range(5):
-            a @ a
-        assert cpu_times().keys() <= before.keys()
-        assert all((task / "comm").read_text() != "tilemul\n" for task in Path("/proc/self/task").iterdir())
+@pytest.mark.parametrize("threads", [1, 3])
+def test_it_runs_on_pytorchs_threads_and_on_as_many_as_were_set(enabled, threads, monkeypatch):
+    torch.set_num_threads(threads)
+    a = torch.ones(700, 700) + 1  # PyTorch starts its team
+    before = set(Path("/proc/self/task").iterdir())
+    monkeypatch.setattr(native, "multiply", multiply := Mock(wraps=native.multiply))
+    assert (a @ a == 2800).all()
+    assert multiply.call_args.args[3] == threads
+    assert set(Path("/proc/self/task").iterdir()) <= before
 
 
 def test_a_forked_child_can_multiply(enabled):

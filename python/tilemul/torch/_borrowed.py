@@ -21,7 +21,7 @@ def _alone(theirs: Kernel, *args: Any, **kwargs: Any) -> Any:
 
 
 def _widened(theirs: Kernel, *args: Any) -> Any:
-    """In float64, where their vector and scalar code differ so little that rounding to float32 nearly always hides it."""
+    """In float64, where their vector and scalar code differ so little that rounding nearly always hides it."""
     types = {arg.dtype for arg in args if isinstance(arg, Tensor) and (arg.is_floating_point() or arg.is_complex())}
     if len(types) != 1 or not types <= FLOATS:
         return None
@@ -34,8 +34,8 @@ _ALONE = """
     silu_backward _weight_norm_interface_backward
 """
 _WIDENED = """
-    _adaptive_avg_pool2d acos asin atan atan2 cosh elu erfc exp2 expm1 log10 log1p log2 log_sigmoid_forward logaddexp mish
-    pow.Scalar pow.Tensor_Tensor sinh softplus tan upsample_bicubic2d upsample_bilinear2d upsample_linear1d
+    _adaptive_avg_pool2d acos asin atan atan2 cosh elu erfc exp2 expm1 log10 log1p log2 log_sigmoid_forward logaddexp
+    mish pow.Scalar pow.Tensor_Tensor sinh softplus tan upsample_bicubic2d upsample_bilinear2d upsample_linear1d
 """
 
 for _name in _ALONE.split():

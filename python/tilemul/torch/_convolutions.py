@@ -29,7 +29,9 @@ class Slide(NamedTuple):
         return [(n + 2 * p - d * (t - 1) - 1) // s + 1 for n, t, d, p, s in zip(inputs, *self, strict=True)]
 
     def inputs(self, outputs: Sizes, spare: Pair) -> list[int]:
-        return [(n - 1) * s - 2 * p + d * (t - 1) + 1 + e for n, e, t, d, p, s in zip(outputs, spare, *self, strict=True)]
+        return [
+            (n - 1) * s - 2 * p + d * (t - 1) + 1 + e for n, e, t, d, p, s in zip(outputs, spare, *self, strict=True)
+        ]
 
 
 def _pair(sizes: Sizes, axes: int, neutral: int) -> Pair:
@@ -66,7 +68,17 @@ def convolve(
     layout = torch.channels_last if _has_channels_last(x) or _has_channels_last(like) else torch.contiguous_format
     y = torch.empty((len(x), outputs, *sides[4 - x.ndim :]), dtype=x.dtype, device=x.device, memory_format=layout)
     native.conv2d(
-        _images(x), filters, slide.stride, slide.padding, slide.dilation, bias, 0, None, _images(y), threads(), arithmetic
+        _images(x),
+        filters,
+        slide.stride,
+        slide.padding,
+        slide.dilation,
+        bias,
+        0,
+        None,
+        _images(y),
+        threads(),
+        arithmetic,
     )
     return y
 

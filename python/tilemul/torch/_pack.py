@@ -116,7 +116,9 @@ def _layers(model: nn.Module, skip: Collection[str], dtype: str | None) -> list[
 
 def _check(name: str, weight: torch.Tensor, dtype: str | None) -> None:
     if type(weight) not in (nn.Parameter, PackedWeight) or weight.layout != torch.strided:
-        raise TypeError(f"pack: {name} is a {type(weight).__name__} in the layout {weight.layout}, and not plain and dense")
+        raise TypeError(
+            f"pack: {name} is a {type(weight).__name__} in the layout {weight.layout}, and not plain and dense"
+        )
     if weight.dtype not in FLOATS:
         raise TypeError(f"pack: {name} is {weight.dtype}, but must be {_arrays.listed(_arrays.FLOATS)}")
     if not weight.is_cpu:

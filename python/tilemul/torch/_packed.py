@@ -42,7 +42,9 @@ class PackedWeight(Tensor):
     _storage: Storage
     _is_transposed: bool
 
-    def __new__(cls, storage: Storage, shape: tuple[int, ...], dtype: torch.dtype, is_transposed: bool) -> "PackedWeight":
+    def __new__(
+        cls, storage: Storage, shape: tuple[int, ...], dtype: torch.dtype, is_transposed: bool
+    ) -> "PackedWeight":
         self: PackedWeight = Tensor._make_wrapper_subclass(cls, shape, dtype=dtype, device="cpu")
         self._storage, self._is_transposed = storage, is_transposed
         return self
@@ -100,7 +102,9 @@ def restore(state: dict[str, Any]) -> Tensor:
         raise ValueError(f"this weight was saved in format {state.get('format')!r}, but tilemul reads format {_FORMAT}")
     weights = Weights.__new__(Weights)
     weights.__setstate__(tree_map_only(Tensor, lambda tensor: tensor.numpy(force=True), state["weights"]))
-    weight = PackedWeight(Storage(weights, Recipe(**state["recipe"])), state["shape"], state["dtype"], state["transposed"])
+    weight = PackedWeight(
+        Storage(weights, Recipe(**state["recipe"])), state["shape"], state["dtype"], state["transposed"]
+    )
     return _as_parameter(weight) if state["parameter"] else weight
 
 
@@ -166,7 +170,12 @@ def _convolution(x: Tensor, w: Tensor, bias: Tensor | None, *how: Any) -> Tensor
 
 
 def _embedding(w: Tensor, indices: Tensor, *options: Any) -> Tensor | None:
-    if type(w) is not PackedWeight or w._is_transposed or w.ndim != 2 or indices.dtype not in (torch.int32, torch.int64):
+    if (
+        type(w) is not PackedWeight
+        or w._is_transposed
+        or w.ndim != 2
+        or indices.dtype not in (torch.int32, torch.int64)
+    ):
         return None
     rows = torch.empty((*indices.shape, w.shape[1]), dtype=w.dtype, device="cpu")
     try:
@@ -196,7 +205,11 @@ def _load(w: Tensor, source: Tensor, non_blocking: bool = False) -> Tensor | Non
     if type(w) is not PackedWeight:
         return None
     storage, old = w._storage, w.weights
-    if type(source) is PackedWeight and (source.shape, source._is_transposed, source.weights.groups) == (w.shape, w._is_transposed, old.groups):
+    if type(source) is PackedWeight and (source.shape, source._is_transposed, source.weights.groups) == (
+        w.shape,
+        w._is_transposed,
+        old.groups,
+    ):
         vars(storage).update(vars(source._storage))
     else:
         values = torch.empty(w.shape, dtype=torch.float32, device="cpu").copy_(source)

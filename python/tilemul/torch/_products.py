@@ -15,7 +15,14 @@ _FEW_ROWS = 16
 _RUN = 256  # sums restart after so many terms
 
 # The keys of a call that only autograd and the CPU's kernel would see.
-_PLAIN = frozenset(keys.raw_repr() for keys in (CPU, CPU.add(torch.DispatchKey.AutogradCPU), CPU.add(torch.DispatchKey.AutogradCPU).add(torch.DispatchKey.ADInplaceOrView)))
+_PLAIN = frozenset(
+    keys.raw_repr()
+    for keys in (
+        CPU,
+        CPU.add(torch.DispatchKey.AutogradCPU),
+        CPU.add(torch.DispatchKey.AutogradCPU).add(torch.DispatchKey.ADInplaceOrView),
+    )
+)
 
 
 def product(a: Tensor, b: Tensor, dtype: torch.dtype | None = None, arithmetic: int = _PORTABLE) -> Tensor:
@@ -67,7 +74,9 @@ def _bmm(a: Tensor, b: Tensor, dtype: torch.dtype | None = None) -> Tensor:
 def _added(multiply: Any, term: Tensor, a: Tensor, b: Tensor, beta: float, alpha: float) -> Tensor | None:
     """alpha * (a @ b) + beta * term, rounded to a 16-bit type only at the end."""
     shape = (*a.shape[:-1], b.shape[-1])
-    broadcasts = term.ndim <= len(shape) and all(n in (1, m) for n, m in zip(term.shape[::-1], shape[::-1], strict=False))
+    broadcasts = term.ndim <= len(shape) and all(
+        n in (1, m) for n, m in zip(term.shape[::-1], shape[::-1], strict=False)
+    )
     if term.dtype is not a.dtype or not broadcasts or isinstance(alpha * beta, complex):
         return None
     wide = torch.promote_types(a.dtype, torch.float32)
@@ -130,7 +139,7 @@ def linear_by_parts(x: Tensor, w: Tensor, bias: Tensor | None) -> Tensor:
     """PyTorch's own parts would round a 16-bit product before the bias, but only if x is not contiguous."""
     is_usual = x.ndim > 0 and w.ndim == 2 and (bias is None or bias.ndim == 1)
     if not is_usual or x.layout != torch.strided or w.layout != torch.strided or x.is_nested:
-        return torch.ops.aten.linear.default.decompose(x, w, bias)  # type: ignore[no-any-return, unused-ignore]
+        return torch.ops.aten.linear.default.decompose(x, w, bias)
     rows = x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
     y = torch.mm(rows, w.t()) if bias is None else torch.addmm(bias, rows, w.t())
     return y if x.ndim == 2 else torch.ops.aten._unsafe_view(y, (*x.shape[:-1], y.shape[1]))

@@ -29,7 +29,9 @@ class Recipe(NamedTuple):
         scales = None
         if self.dtype == "int8" and self.reduce_range and values.numel() > 0:
             values, scales = map(torch.cat, zip(*map(self._in_seven_bits, values.split(_ROWS_AT_ONCE)), strict=True))
-        return _weights.pack(values, self.dtype, group_size=self.group_size, scales=scales, groups=groups, threads=threads())
+        return _weights.pack(
+            values, self.dtype, group_size=self.group_size, scales=scales, groups=groups, threads=threads()
+        )
 
     def arithmetic_for(self, weights: Weights) -> int:
         return _weights.arithmetic_for("pack", self.arithmetic, weights)

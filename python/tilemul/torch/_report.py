@@ -35,7 +35,9 @@ class Report(Counter[str]):
 
     def __str__(self) -> str:
         lines = (f"{calls:8}  {name}" for name, calls in self.most_common())
-        return "\n".join(["   calls  left to PyTorch", *lines]) if self else "No operator that rounds was left to PyTorch."
+        return (
+            "\n".join(["   calls  left to PyTorch", *lines]) if self else "No operator that rounds was left to PyTorch."
+        )
 
 
 _current: ContextVar[Report | None] = ContextVar("report", default=None)

@@ -42,7 +42,9 @@ def glu(x: Tensor, dim: int = -1) -> Tensor | None:
     return gates.sigmoid().mul_(values).to(x.dtype)
 
 
-def _reduce(reduction: int, x: Tensor, dim: Axes = None, keepdim: bool = False, *, dtype: torch.dtype | None = None) -> Tensor | None:
+def _reduce(
+    reduction: int, x: Tensor, dim: Axes = None, keepdim: bool = False, *, dtype: torch.dtype | None = None
+) -> Tensor | None:
     dtype = dtype or x.dtype
     if x.dtype not in FLOATS or dtype not in FLOATS or x.ndim == 0:
         return None
@@ -69,10 +71,16 @@ takes("mean.dim", out="mean.out")(partial(_reduce, _MEAN))
 
 
 @takes("linalg_vector_norm", out="linalg_vector_norm.out")
-def vector_norm(x: Tensor, order: float = 2, dim: Axes = None, keepdim: bool = False, *, dtype: torch.dtype | None = None) -> Tensor | None:
+def vector_norm(
+    x: Tensor, order: float = 2, dim: Axes = None, keepdim: bool = False, *, dtype: torch.dtype | None = None
+) -> Tensor | None:
     if order not in (1, 2) or dtype not in (None, x.dtype, torch.float32):
         return None
-    return _reduce(_NORM, x, dim, keepdim, dtype=dtype) if order == 2 else _reduce(_SUM, x.abs(), dim, keepdim, dtype=dtype)
+    return (
+        _reduce(_NORM, x, dim, keepdim, dtype=dtype)
+        if order == 2
+        else _reduce(_SUM, x.abs(), dim, keepdim, dtype=dtype)
+    )
 
 
 def _moments(x: Tensor, dim: Axes, correction: float | None, keepdim: bool) -> tuple[Tensor, Tensor] | None:
@@ -135,7 +143,9 @@ def _type_of_statistics(x: Tensor, *parameters: Tensor | None) -> torch.dtype | 
 
 
 @takes("native_layer_norm")
-def layer_norm(x: Tensor, shape: list[int], gains: Tensor | None, biases: Tensor | None, epsilon: float) -> tuple[Tensor, ...] | None:
+def layer_norm(
+    x: Tensor, shape: list[int], gains: Tensor | None, biases: Tensor | None, epsilon: float
+) -> tuple[Tensor, ...] | None:
     dtype, axes = _type_of_statistics(x, gains, biases), len(shape)
     sizes = x.shape[-axes:]
     if dtype is None or list(sizes) != shape or any(t is not None and t.shape != sizes for t in (gains, biases)):
@@ -164,7 +174,16 @@ def _by_channel(values: Tensor, x: Tensor) -> Tensor:
 
 
 @takes("native_group_norm")
-def group_norm(x: Tensor, gains: Tensor | None, biases: Tensor | None, images: int, channels: int, pixels: int, groups: int, epsilon: float) -> tuple[Tensor, ...] | None:
+def group_norm(
+    x: Tensor,
+    gains: Tensor | None,
+    biases: Tensor | None,
+    images: int,
+    channels: int,
+    pixels: int,
+    groups: int,
+    epsilon: float,
+) -> tuple[Tensor, ...] | None:
     if (dtype := _type_of_statistics(x, gains, biases)) is None:
         return None
     y = x.new_empty(x.shape, dtype=torch.float32)
@@ -179,7 +198,16 @@ def group_norm(x: Tensor, gains: Tensor | None, biases: Tensor | None, images: i
 
 
 @takes("native_batch_norm")
-def batch_norm(x: Tensor, gains: Tensor | None, biases: Tensor | None, means: Tensor | None, variances: Tensor | None, training: bool, momentum: float, epsilon: float) -> tuple[Tensor, ...] | None:
+def batch_norm(
+    x: Tensor,
+    gains: Tensor | None,
+    biases: Tensor | None,
+    means: Tensor | None,
+    variances: Tensor | None,
+    training: bool,
+    momentum: float,
+    epsilon: float,
+) -> tuple[Tensor, ...] | None:
     parameters = (gains, biases, means, variances)
     dtype = _type_of_statistics(x, *parameters)
     if dtype is None or x.ndim < 2 or any(t is not None and t.shape != x.shape[1:2] for t in parameters):
@@ -200,4 +228,8 @@ def batch_norm(x: Tensor, gains: Tensor | None, biases: Tensor | None, means: Te
     scale = factor if gains is None else factor * gains
     shift = -(mean * scale) if biases is None else biases - mean * scale
     y = (x * _by_channel(scale, x)).add_(_by_channel(shift, x)).to(x.dtype)
-    return (y, mean.to(dtype), factor.to(dtype)) if training else (y, x.new_empty(0, dtype=dtype), x.new_empty(0, dtype=dtype))
+    return (
+        (y, mean.to(dtype), factor.to(dtype))
+        if training
+        else (y, x.new_empty(0, dtype=dtype), x.new_empty(0, dtype=dtype))
+    )

@@ -63,7 +63,7 @@ def disable() -> None:
 
 
 def _register(undo: ExitStack) -> None:
-    library = torch.library.Library("aten", "IMPL")  # type: ignore[no-untyped-call, unused-ignore]
+    library = torch.library.Library("aten", "IMPL")
     undo.callback(library._destroy)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")

@@ -2,8 +2,8 @@
 // any of them sees, so memory is linear in the length, and softmax knows each row's greatest score from the start.
 //
 // A query's weights are then multiplied with the values of just the keys that it sees, so that the runs of that product
-// count from its first key. Queries share one product while each one's keys are a prefix of the longest list, as under a
-// causal mask and any padding.
+// count from its first key. Queries share one product while each one's keys are a prefix of the longest list, as under
+// a causal mask and any padding.
 #include "cpu/layers/attention.hpp"
 
 #include <cmath>
@@ -184,7 +184,8 @@ class Block {
       fill(work_.scores.from(row, group.first + seen_[row].count), 1, group.count - seen_[row].count);
     product(group.rows, group.count);
     // Those zeros change nothing, unless a key that a row does not see has Inf or NaN among its values.
-    if (std::isfinite(narrow_kernels().largest(work_.y.at(group.rows.begin), group.rows.size() * work_.y.row / value_bytes, 0)))
+    if (std::isfinite(
+            narrow_kernels().largest(work_.y.at(group.rows.begin), group.rows.size() * work_.y.row / value_bytes, 0)))
       return;
     for (const Range row : split(group.rows, 1))
       if (seen_[row.begin].count < group.count) product(row, seen_[row.begin].count);

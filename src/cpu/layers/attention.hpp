@@ -11,7 +11,9 @@ struct Heads {
   Index sequence_stride = 0, head_stride = 0;
 
   bool given() const { return first.data != nullptr; }
-  ElementView of(Index sequence, Index head) const { return first.moved(sequence * sequence_stride + head * head_stride); }
+  ElementView of(Index sequence, Index head) const {
+    return first.moved(sequence * sequence_stride + head * head_stride);
+  }
 };
 
 struct Attention {

@@ -29,8 +29,8 @@ Index lay_out(const Layer& layer, const Method& method, const Blocks& blocks, By
   };
   const Index rows = work.stage_rows = round_up(blocks.rows, method.row_unit());
   const Index width = method.row_by_row || method.in_rows ? round_up(blocks.outputs, piece_outputs)
-                      : sums_wait(layer, method, blocks) ? blocks.outputs
-                                                         : blocks.slivers * sliver_outputs;
+                      : sums_wait(layer, method, blocks)  ? blocks.outputs
+                                                          : blocks.slivers * sliver_outputs;
   work.w = take(blocks.slivers * run_bytes);
   work.x = take(blocks.stages * rows * x_row_bytes);
   work.groups = reinterpret_cast<RowGroup*>(

@@ -14,7 +14,7 @@ struct Method {
   bool grouped = false;                // in several groups
   bool depthwise = false;
   bool row_by_row = false;                  // an unpacked W is not packed at all, and there is no kernel
-  bool in_rows = false;  // likewise, for a W of floats that is contiguous along k
+  bool in_rows = false;                     // likewise, for a W of floats that is contiguous along k
   Type w{};                                 // as the slivers hold it
   bool wide_row = false;                    // one row of X, whose tile has eight vectors: it only waits for W
   bool in_place = false;                    // Y itself holds the sums, so the tiles fetch it while they compute

@@ -19,7 +19,8 @@ struct Norm {
   ElementView means, factors;  // outputs of one column each, or null
 };
 
-/// The halving tree pairs the same partial sums however the lanes are rotated. So zeros before a row leave its sum alone.
+/// The halving tree pairs the same partial sums however the lanes are rotated. So zeros before a row leave its sum
+/// alone.
 inline double sum_of(Totals totals) {
   for (Index half = total_lanes / 2; half > 0; half /= 2)
     for (Index lane = 0; lane < half; ++lane) totals.lanes[lane] += totals.lanes[lane + half];

@@ -150,7 +150,9 @@ TEST(Linear, OfSevenBitsInGroupsHasTheBitsOfItsProgram) {
     const Array scales(TILEMUL_FLOAT32, w.scales), zeros(TILEMUL_INT8, w.zeros);
     const tilemul_packing packing = {sizeof(packing), 0, group, &scales.matrix, &zeros.matrix};
     const Packed packed = Packed::pack(Array(TILEMUL_INT8, w.q), &packing);
-    const Array x = Array::input(random, TILEMUL_FLOAT32, {rows, inputs, 1, 1}, [&] { return random.pick({1.0, 1.0, -0.9}); });
+    const Array x = Array::input(random, TILEMUL_FLOAT32, {rows, inputs, 1, 1}, [&] {
+      return random.pick({1.0, 1.0, -0.9});
+    });
     EXPECT_TRUE(passes(difference(linear(x, packed, floats(rows, outputs), options_of(2, TILEMUL_INT8_ACTIVATIONS)),
                                   quantised_product(x.read(), false, w))));
   }

@@ -40,7 +40,8 @@ Table random_mask(Random& random, const Shape& shape, double hidden, bool flags)
   const Index keys = shape[3];
   const Index kind = random.between(0, 3);
   for (Index s = 0; s < shape[0]; ++s) {
-    const Index first = random.between(0, keys / 3), end = keys - random.between(0, keys / 8), gap = random.between(0, keys);
+    const Index first = random.between(0, keys / 3), end = keys - random.between(0, keys / 8),
+                gap = random.between(0, keys);
     for (Index at = 0; at < mask.columns; ++at) {
       const Index key = at % keys, query = at / keys % shape[2];
       const bool sees = key >= first && key < end && (kind != 1 || key < gap || key > gap + 5) &&
@@ -59,10 +60,11 @@ TEST(Attention, HasTheBitsOfItsProgramUnderAnyMaskTypesStridesAndThreads) {
     const Index queries = is_long ? random.pick({1, 7}) : random.pick({1, 2, 19, 37}), heads = key_heads * group;
     const Index keys = is_long ? random.between(400, 600) : random.between(0, 40);
     const Index depth = random.pick({0, 1, 5, 16}), value_depth = random.pick({1, 7, 16, 33});
-    const Shape shapes[] = {{sequences, heads, queries, depth},
-                            {sequences, key_heads, keys, depth},
-                            {sequences, key_heads, keys, value_depth},
-                            {random.pick({Index{1}, sequences}), random.pick({Index{1}, heads}), random.pick({Index{1}, queries}), keys}};
+    const Shape shapes[] = {
+        {sequences, heads, queries, depth},
+        {sequences, key_heads, keys, depth},
+        {sequences, key_heads, keys, value_depth},
+        {random.pick({Index{1}, sequences}), random.pick({Index{1}, heads}), random.pick({Index{1}, queries}), keys}};
     const Array q = random_floats(random, shapes[0]), k = random_floats(random, shapes[1]);
     const Array v = random_floats(random, shapes[2]);
     if (Table values = v.read(); round % 3 == 0 && keys > 0) {  // it must reach only the queries that see it
@@ -89,7 +91,9 @@ TEST(Attention, HasTheBitsOfItsProgramUnderAnyMaskTypesStridesAndThreads) {
     const Table all[] = {q.read(), k.read(), v.read()};
     for (Index item = 0; item < sequences * heads; ++item) {
       const Index s = item / heads, h = item % heads;
-      const auto of = [&](int i, Index head) { return head_of(all[i], shapes[i], s, head, shapes[i][2], shapes[i][3]); };
+      const auto of = [&](int i, Index head) {
+        return head_of(all[i], shapes[i], s, head, shapes[i][2], shapes[i][3]);
+      };
       const Table one = reference::attention(of(0, h), of(1, h / group), of(2, h / group),
                                              mask_type != 0 ? head_of(terms, shapes[3], s, h, queries, keys) : Table{},
                                              how.causal != 0 ? how.past : keys, scale);
@@ -97,9 +101,9 @@ TEST(Attention, HasTheBitsOfItsProgramUnderAnyMaskTypesStridesAndThreads) {
       std::ranges::copy(one.block(0, value_depth, queries, 1).values, &expected_totals(s, h * queries));
     }
     const tilemul_options options = options_of(random.pick({1, 2, 5}));
-    ASSERT_TRUE(writes(y, expected, [&] {
-      return tilemul_attention(&q.tensor, &k.tensor, &v.tensor, &how, &y.tensor, &options);
-    })) << "round " << round;
+    ASSERT_TRUE(writes(y, expected,
+                       [&] { return tilemul_attention(&q.tensor, &k.tensor, &v.tensor, &how, &y.tensor, &options); }))
+        << "round " << round;
     ASSERT_TRUE(passes(difference(totals.read(), expected_totals))) << "round " << round;
   }
 }
@@ -107,7 +111,8 @@ TEST(Attention, HasTheBitsOfItsProgramUnderAnyMaskTypesStridesAndThreads) {
 TEST(Rows, HaveTheBitsOfTheirProgramsInAnyTypesStridesAndThreads) {
   Random random = seeded(641);
   for (int round = 0; round < rounds(100); ++round) {
-    const Index rows = random.pick({0, 1, 3, 35}), columns = random.between(0, random.pick({3, 40, rows > 3 ? 300 : 5000}));
+    const Index rows = random.pick({0, 1, 3, 35}),
+                columns = random.between(0, random.pick({3, 40, rows > 3 ? 300 : 5000}));
     const Array x = random_floats(random, {rows, columns, 1, 1}, random.pick({Values::ordinary, Values::special}));
     const Array y = Array::output(random, random.pick(float_types), {rows, columns, 1, 1});
     const Array sums = Array::output(random, random.pick(float_types), {rows, 1, 1, 1});
@@ -117,8 +122,10 @@ TEST(Rows, HaveTheBitsOfTheirProgramsInAnyTypesStridesAndThreads) {
     const auto function = static_cast<int32_t>(round % 12 <= TILEMUL_SILU ? round % 12 : round % 12 - 5 + TILEMUL_EXP);
     Table changed = given;
     for (double& value : changed.values) value = reference::apply(function, static_cast<float>(value));
-    ASSERT_TRUE(writes(y, changed, [&] { return tilemul_apply(function, &x.matrix, &y.matrix, &options); })) << function;
-    ASSERT_TRUE(writes(sums, reference::reduce(round % 3, given), [&] { return tilemul_reduce(round % 3, &x.matrix, &sums.matrix, &options); }));
+    ASSERT_TRUE(writes(y, changed, [&] { return tilemul_apply(function, &x.matrix, &y.matrix, &options); }))
+        << function;
+    ASSERT_TRUE(writes(sums, reference::reduce(round % 3, given),
+                       [&] { return tilemul_reduce(round % 3, &x.matrix, &sums.matrix, &options); }));
     ASSERT_TRUE(writes(y, reference::softmax(given, round % 2 == 0), [&] {
       return (round % 2 == 0 ? tilemul_log_softmax : tilemul_softmax)(&x.matrix, &y.matrix, &options);
     }));
@@ -151,13 +158,13 @@ TEST(Functions, AreWithinTheirStatedErrors) {
     int32_t function;
     double (*exact)(double);
     double ulps;
-  } bounds[] = {{TILEMUL_EXP, std::exp, 1.3},
-                {TILEMUL_LOG, std::log, 1.3},
-                {TILEMUL_TANH, std::tanh, 1.3},
-                {TILEMUL_ERF, std::erf, 1.3},
-                {TILEMUL_SIGMOID, [](double x) { return 1 / (1 + std::exp(-x)); }, 3},
-                {TILEMUL_SIN, std::sin, 0.51},
-                {TILEMUL_COS, std::cos, 0.51}};
+  } bounds[] = {{TILEMUL_EXP, std::exp, 0.91},
+                {TILEMUL_LOG, std::log, 0.88},
+                {TILEMUL_TANH, std::tanh, 1.27},
+                {TILEMUL_ERF, std::erf, 1.01},
+                {TILEMUL_SIGMOID, [](double x) { return 1 / (1 + std::exp(-x)); }, 2.41},
+                {TILEMUL_SIN, std::sin, 0.501},
+                {TILEMUL_COS, std::cos, 0.501}};
   const auto step = static_cast<std::uint64_t>(1e5 / effort()) | 1;
   for (std::uint64_t bits = 0; bits < std::uint64_t{1} << 32;) {
     std::vector<float> x = {0.0F, -0.0F, HUGE_VALF, -HUGE_VALF, 1, 88.72283F, 88.72284F, -103.9F, 0x1p-149F};
@@ -183,7 +190,8 @@ TEST(Functions, AreWithinTheirStatedErrors) {
 // T5 and its kin put positions into buckets by truncating such logarithms.
 TEST(Functions, RoundTheLogarithmsOfPowersOfTwoCorrectly) {
   for (int n = -30; n <= 30; ++n)
-    EXPECT_EQ(reference::apply(TILEMUL_LOG, std::ldexp(1.0F, n)), static_cast<float>(std::log(std::ldexp(1.0, n)))) << n;
+    EXPECT_EQ(reference::apply(TILEMUL_LOG, std::ldexp(1.0F, n)), static_cast<float>(std::log(std::ldexp(1.0, n))))
+        << n;
 }
 
 TEST(Linear, OnUnpackedWeightsHasTheBitsOfGemm) {
@@ -193,12 +201,14 @@ TEST(Linear, OnUnpackedWeightsHasTheBitsOfGemm) {
     const Index rows = is_deep ? 16 : random.between(1, 20), outputs = is_deep ? 16 : random.between(1, 75);
     const Index inputs = is_deep ? 4112 : 16 * random.between(0, 20) + (round % 8 == 1 ? 3 : 0);
     const Array x = random_floats(random, {rows, inputs, 1, 1}), bias = random_floats(random, {1, outputs, 1, 1});
-    const Array w(random.pick(float_types), {outputs, inputs, 1, 1}, {inputs + random.between(0, 1), 1, 1, 1}, round % 2 == 0);
+    const Array w(random.pick(float_types), {outputs, inputs, 1, 1}, {inputs + random.between(0, 1), 1, 1, 1},
+                  round % 2 == 0);
     w.fill(source_of(random, w.matrix.type));
     const Array y = Array::output(random, random.pick(float_types), {rows, outputs, 1, 1});
     const tilemul_epilogue epilogue = {sizeof(epilogue), TILEMUL_RELU, &bias.matrix};
     const tilemul_options options = options_of(random.pick({1, 3}), TILEMUL_PORTABLE);
-    ASSERT_TRUE(writes(y, reference::finish(reference::float_product(x.read(), w.read()), bias.read(), TILEMUL_RELU, {}),
+    ASSERT_TRUE(writes(y,
+                       reference::finish(reference::float_product(x.read(), w.read()), bias.read(), TILEMUL_RELU, {}),
                        [&] { return tilemul_linear_unpacked(&x.matrix, &w.matrix, &epilogue, &y.matrix, &options); }))
         << rows << " x " << outputs << " x " << inputs;
   }

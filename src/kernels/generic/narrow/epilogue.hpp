@@ -19,8 +19,9 @@ struct Epilogue {
   }
 
   static void rescale(Byte* sums, Index count, const Byte* scales, float x_scale) {
-    L::template each<Word>(sums, count,
-               [&](Word sum, Index at) { return L::fma(L::load(scales + at) * x_scale, L::to_float(sum), Raw{}); });
+    L::template each<Word>(sums, count, [&](Word sum, Index at) {
+      return L::fma(L::load(scales + at) * x_scale, L::to_float(sum), Raw{});
+    });
   }
 
   static void finish(Byte* sums, Index count, const Byte* bias, Activation activation, const Byte* residual) {
@@ -33,17 +34,19 @@ struct Epilogue {
   }
 
   static void scale(Byte* values, Index count, Type type, double factor) {
-    if (is_integer(type)) return L::template each<Word>(values, count, [&](Word value, Index) { return value * whole(factor); });
+    if (is_integer(type))
+      return L::template each<Word>(values, count, [&](Word value, Index) { return value * whole(factor); });
     L::pad(values, count, L::unused());
     L::each(values, count, [&](Raw value, Index) { return value * static_cast<float>(factor); });
   }
 
   static void combine(Byte* sums, Index count, Type type, double alpha, const Byte* c) {
     if (is_integer(type))
-      return L::template each<Word>(sums, count, [&](Word sum, Index at) { return sum * whole(alpha) + L::get(c + at); });
+      return L::template each<Word>(sums, count,
+                                    [&](Word sum, Index at) { return sum * whole(alpha) + L::get(c + at); });
     L::pad(sums, count, L::unused());
     L::each(sums, count,
-              [&](Raw sum, Index at) { return L::fma(L::all(static_cast<float>(alpha)), sum, L::load(c + at)); });
+            [&](Raw sum, Index at) { return L::fma(L::all(static_cast<float>(alpha)), sum, L::load(c + at)); });
   }
 
  private:

@@ -46,7 +46,8 @@ class RowSteps {
   [[gnu::noinline, gnu::flatten]] static void sines(const Byte* from, Byte* to, Index count, double phase) {
     const float largest = Convert<L>::largest(from, count, 0);
     for (Index at = 0; at < count * L::element; at += L::bytes / 2)
-      L::put(to + at, __builtin_convertvector(Sine<L>::of(L::load_wide(from + at), phase, largest), typename L::Narrowed));
+      L::put(to + at,
+             __builtin_convertvector(Sine<L>::of(L::load_wide(from + at), phase, largest), typename L::Narrowed));
   }
 
   [[gnu::flatten]] static void add_up(Byte* values, Index count, bool squares, Totals& totals) {
@@ -72,7 +73,8 @@ class RowSteps {
   }
 
   [[gnu::flatten]] static Visible survey(Byte* mask, Index count, bool flags) {
-    if (flags) L::template each<Word>(mask, count, [](Word flag, Index) { return flag != 0 ? Raw{} : L::all(-infinity); });
+    if (flags)
+      L::template each<Word>(mask, count, [](Word flag, Index) { return flag != 0 ? Raw{} : L::all(-infinity); });
     const float most = greatest(mask, pad(mask, count, -infinity))[0];
     // Rounding may swallow the gap, but the greatest must stay visible.
     const float hidden = most - hiding_gap < most ? most - hiding_gap : most > 0 ? -infinity : most * 1.000001F;
