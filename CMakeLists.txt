@@ -28,6 +28,12 @@ if(TILEMUL_SANITIZE)
   add_link_options(-fsanitize=${TILEMUL_SANITIZE})
 endif()
 
+# Such a build proves results and never speed, so it spends less time in the compiler.
+if(TILEMUL_SANITIZE OR CMAKE_CXX_FLAGS_RELEASE MATCHES "-Og")
+  set(only_checks ON)
+endif()
+set(no_forced_inlining -Dalways_inline=unused -Dflatten=unused)  # the system's headers spell these otherwise
+
 include(cmake/libraries.cmake)
 add_subdirectory(src)
 add_subdirectory(src/lapack)

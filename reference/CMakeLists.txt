@@ -4,3 +4,6 @@ add_library(tilemul_reference STATIC copies.cpp factorisations.cpp formats.cpp i
 target_include_directories(tilemul_reference PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include
                                              PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(tilemul_reference PRIVATE -ffp-contract=off $<IF:${sanitized},-Og,-O1>)
+if(only_checks)
+  target_precompile_headers(tilemul_reference PRIVATE <algorithm> <array> <cmath> <complex> <functional> <vector>)
+endif()

@@ -36,13 +36,20 @@ set_source_files_properties(${stalling_sources} PROPERTIES COMPILE_OPTIONS "-fno
 # These only arrange large copies and products, run once, or serve `tilemul check`, so they are built for size.
 set(cold_sources ${sources})
 list(FILTER cold_sources INCLUDE REGEX "^(device/|abi/digests/(blas|lapack)|api/buffers|api/devices|kernels/self_check)")
-set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+if(NOT only_checks)
+  set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+endif()
 
-# Routines are inlined into several names each. Instrumented before their views are in registers, they compile slowly.
-if(TILEMUL_SANITIZE)
+# Each routine is inlined into several names, which takes most of its time to compile.
+if(only_checks)
   target_compile_options(tilemul_objects PRIVATE -fno-math-errno)  # so that one precompiled header serves all sources
+  set(entry_sources ${sources})
+  list(FILTER entry_sources INCLUDE REGEX "^abi/(level|lapack_|extensions)")
+  set_property(SOURCE ${entry_sources} APPEND PROPERTY COMPILE_OPTIONS ${no_forced_inlining})
+endif()
+if(TILEMUL_SANITIZE)
   set_property(SOURCE abi/level1.cpp abi/level2.cpp abi/level3.cpp APPEND PROPERTY COMPILE_OPTIONS
-    -O1 -fno-sanitize-address-use-after-scope $<$<CXX_COMPILER_ID:GNU>:--param=asan-instrumentation-with-call-threshold=0>)
+    -fno-sanitize-address-use-after-scope $<$<CXX_COMPILER_ID:GNU>:--param=asan-instrumentation-with-call-threshold=0>)
 endif()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
@@ -69,16 +76,12 @@ target_compile_options(tilemul_objects PRIVATE -ffp-contract=off -fno-exceptions
 target_link_libraries(tilemul_objects PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 # Most of a short file's build time goes into these. The usual build does without, and so notices a missing include.
-if(TILEMUL_SANITIZE OR CMAKE_CROSSCOMPILING)
+if(only_checks)
   target_precompile_headers(tilemul_objects PRIVATE <algorithm> <array> <atomic> <bit> <chrono> <cmath> <cstdio> <cstdlib>
-    <cstring> <functional> <memory> <optional> <span> <string_view>)
-  get_target_property(sources tilemul_objects SOURCES)
-  foreach(source IN LISTS sources)
-    get_source_file_property(options ${source} COMPILE_OPTIONS)
-    if(source MATCHES "kernels/(generic|x86|arm|power)/" OR (options AND NOT TILEMUL_SANITIZE))  # a header serves one set of options
-      set_source_files_properties(${source} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
-    endif()
-  endforeach()
+    <cstring> <functional> <memory> <mutex> <optional> <span> <string_view> <vector>)
+  get_target_property(kernel_sources tilemul_objects SOURCES)
+  list(FILTER kernel_sources INCLUDE REGEX "kernels/(generic|x86|arm|power)/")  # a header serves one set of options
+  set_source_files_properties(${kernel_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
   target_compile_options(tilemul_objects PRIVATE -Wno-error=invalid-pch)
 endif()
 

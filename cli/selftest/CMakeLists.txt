@@ -4,3 +4,6 @@ add_library(tilemul_selftest STATIC gemv_dots.cpp householder.cpp level1.cpp lev
 target_include_directories(tilemul_selftest PUBLIC .)
 target_link_libraries(tilemul_selftest PUBLIC tilemul_reference)
 target_compile_options(tilemul_selftest PRIVATE -ffp-contract=off $<IF:${sanitized},-Og,-O1>)
+if(only_checks)
+  target_precompile_headers(tilemul_selftest PRIVATE <complex> <functional> <random> <span> <tilemul/tilemul.hpp>)
+endif()

@@ -25,10 +25,13 @@ function(tilemul_instruction_set path tag)
   string(TOUPPER TILEMUL_WITH_${isa} macro)
   set_property(SOURCE kernels/instruction_sets.cpp APPEND PROPERTY COMPILE_DEFINITIONS ${macro})
   set_property(TARGET tilemul_objects APPEND PROPERTY INSTRUCTION_SETS ${isa})
-  # Where speed does not count, only the tiles repay optimising: under a sanitizer, and in the portable kernels of an
+  # Where speed does not count, only the tiles may repay optimising: under a sanitizer, and in the portable kernels of an
   # architecture where every CPU with a fused multiply-add has better ones.
   if(TILEMUL_SANITIZE OR (isa STREQUAL portable AND CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|ppc64le|x86_64"))
     set(quick_build -Og)
+    if(only_checks)
+      set(quick_tiles -Og ${no_forced_inlining})
+    endif()
   endif()
   foreach(Family IN ITEMS Tile Triangle Vector Panel Reflector Eigenvalue)
     string(TOLOWER ${Family} family)
@@ -42,9 +45,14 @@ function(tilemul_instruction_set path tag)
       configure_file(kernels/family.cpp.in ${file} @ONLY)
       set(file ${CMAKE_CURRENT_BINARY_DIR}/${file})
     endif()
-    # GCC 12 fuses a scalar complex product into vfmaddsub, whatever -ffp-contract says.
-    tilemul_kernel_file(${file} ${set_FLAGS} $<$<NOT:$<STREQUAL:${family},tile>>:${quick_build}>
-                        $<$<STREQUAL:${family},eigenvalue>:-fno-tree-slp-vectorize>)
+    set(options ${quick_build})
+    if(family STREQUAL tile)
+      set(options ${quick_tiles})
+    elseif(family STREQUAL eigenvalue)
+      # GCC 12 fuses a scalar complex product into vfmaddsub, whatever -ffp-contract says.
+      list(APPEND options -fno-tree-slp-vectorize)
+    endif()
+    tilemul_kernel_file(${file} ${set_FLAGS} ${options})
   endforeach()
   configure_file(kernels/set.cpp.in kernels/${path}_set.cpp @ONLY)
   tilemul_kernel_file(${CMAKE_CURRENT_BINARY_DIR}/kernels/${path}_set.cpp)

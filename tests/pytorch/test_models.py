@@ -1,6 +1,7 @@
 """Pretrained models through transformers. They are downloaded from Hugging Face."""
 
 import copy
+import gc
 import hashlib
 import sys
 from pathlib import Path
@@ -106,10 +107,14 @@ def test_a_request_has_one_result_in_any_batch_padding_and_threads(name, dtype):
 @BOTH
 @pytest.mark.parametrize(("attention", "weights"), [("sdpa", None), ("eager", None), ("sdpa", "int8")])
 def test_a_small_decoder_has_one_result_through_generate(enabled, dtype, attention, weights):
-    sizes = {"hidden_size": 64, "intermediate_size": 80, "num_attention_heads": 4, "num_key_value_heads": 2}
+    sizes = {"hidden_size": 64, "intermediate_size": 80, "num_attention_heads": 4, "num_key_value_heads": 1}
     config = transformers.MistralConfig(num_hidden_layers=2, vocab_size=10000, sliding_window=265, **sizes)
     model = transformers.AutoModelForCausalLM.from_config(config, dtype=dtype, attn_implementation=attention)
-    assert agree(*results(SMOLLM, tilemul.torch.pack(model, weights) if weights else model, 270))
+    model = tilemul.torch.pack(model, weights) if weights else model
+    batch, mask = padded(tokens(270), 5, 0)
+    padded_alone = model(batch[1:], attention_mask=mask[1:], position_ids=(mask[1:].cumsum(1) - 1).clamp(0)).logits
+    assert torch.equal(padded_alone[:, 5:], model(tokens(270)).logits)
+    assert agree(*results(SMOLLM, model, 270))
 
 
 @pytest.mark.parametrize("name", [MINILM, *(pytest.param(name, marks=slow) for name in (SMOLLM, T5, RESNET))])
@@ -119,6 +124,18 @@ def test_other_instruction_sets_give_the_same_bits(shell, name):
         older["TILEMUL_ISA"] = "portable"
     there = shell(sys.executable, __file__, name, env=older).stdout.split()
     assert there == digests(name)
+
+
+def test_packing_lets_go_of_the_checkpoint():
+    def mappings():
+        gc.collect()
+        return Path("/proc/self/maps").read_text().count("/blobs/")
+
+    before = mappings()
+    model = tilemul.torch.pack(load(MINILM, torch.float32), "int8")
+    assert mappings() == before
+    with torch.inference_mode(), torch.autocast("cpu"):
+        assert model(tokens(5))[0].isfinite().all()
 
 
 def digests(name):

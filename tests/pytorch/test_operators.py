@@ -52,6 +52,8 @@ CASES = {
     "group_norm": (lambda x, g, b: nn.group_norm(x, 2, g, b), (5, 6, 37), (6,), (6,)),
     "batch_norm": (lambda x, g, m: nn.batch_norm(x, m.detach(), m.detach().abs() + 1, g, g), (5, 6, 37), (6,), (6,)),
     "weight_norm": (lambda x, v, g: x * torch._weight_norm(v, g, 1), (5, 6, 37), (6, 37), (1, 37)),
+    "batch_norm of a transpose": (lambda x: nn.batch_norm(x.mT, x.new_zeros(6), x.new_ones(6)), (5, 37, 6)),
+    "group_norm of a transpose": (lambda x: nn.group_norm(x.mT, 2), (5, 37, 6)),
     "instance_norm": (nn.instance_norm, (5, 6, 37)),
     "sum": (lambda x: x.sum((1, -1)) + x.sum(-1)[:, 0] + x.sum(1, True)[:, 0, 0], (5, 70, 37)),
     "mean": (lambda x: x.mean(-1, True) + x.mean((1, 2))[:, None, None], (5, 7, 37)),
@@ -109,6 +111,7 @@ def test_attention_made_of_bmm_and_softmax_keeps_its_bits_under_padding(enabled,
     mask = torch.zeros(400, dtype=dtype).masked_fill((torch.arange(400) < 13) | (torch.arange(400) >= 390), hidden)
     alone = by_hand(q[:1, :, :5], k[:1, :, 13:390], v[:1, :, 13:390], 0)
     assert torch.equal(by_hand(q, k, v, mask)[:1, :, :5], alone)
+    assert torch.equal(by_hand(q[0, 0, :5], k[0, 0], v[0, 0], mask), alone[0, 0]) or dtype is torch.bfloat16
     v[0, 0, 0, 0] = torch.nan  # it is a product all the same
     assert by_hand(q, k, v, mask)[0, 0, :, 0].isnan().all()
 
@@ -135,6 +138,7 @@ def ones(*shape, dtype=torch.float32):
         lambda: ones(2, 3).softmax(2),
         lambda: ones(2, 3).view(3, 2).t().expand(2, 2, 3).tanh_(),
         lambda: nn.gelu(ones(3), approximate="fast"),
+        lambda: ones(3, dtype=torch.int64).pow_(0.5),
     ],
 )
 def test_a_bad_call_gets_pytorchs_own_error(call):
@@ -163,6 +167,9 @@ def test_a_bad_call_gets_pytorchs_own_error(call):
         lambda: ones(3, 0).mean(-1),
         lambda: ones(0, 3).softmax(-1),
         lambda: ones().sum(),
+        lambda: 1j ** ones(2),
+        lambda: torch.tensor([2.0**70, -(2.0**70)]).std(correction=0),
+        lambda: nn.linear(ones(2, 3, 4, dtype=torch.bfloat16)[:, :2], ones(4, 4, dtype=torch.bfloat16), ones(4)),
         lambda: ones().exp().log().round(),
         lambda: ones(2, 3, dtype=torch.bool).sum(),
         lambda: ones(2, 3).sum(dtype=torch.float64),

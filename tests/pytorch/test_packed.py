@@ -124,6 +124,20 @@ def test_a_packed_weight_is_read_like_any_but_cannot_be_changed(model):
         model.head(torch.ones(2, 3))
 
 
+@pytest.mark.filterwarnings("ignore:.*jit.trace")
+def test_nothing_reaches_for_the_memory_of_a_packed_weight(model):
+    values = model.head.weight.detach().clone()
+    weight = pack(model).share_memory().head.weight
+    assert torch.equal(torch.from_dlpack(weight), values)
+    assert weight.tolist() == values.tolist()
+    for use in (lambda: setattr(weight, "data", values), weight.untyped_storage, lambda: torch.jit.trace(model, IDS)):
+        with pytest.raises(RuntimeError, match=r"call tilemul.torch.unpack\(model\) first"):
+            use()
+    with torch.inference_mode():
+        assert torch.equal(weight[:3], values[:3])
+        assert all(isinstance(view, PackedWeight) for view in (weight.T, weight.mT, model.state_dict()["head.weight"]))
+
+
 def test_a_packed_model_may_change_its_type_and_run_under_autocast(model):
     expected = pack(copy.deepcopy(model).bfloat16())(IDS)
     assert torch.equal(pack(model, "bfloat16").bfloat16()(IDS), expected)

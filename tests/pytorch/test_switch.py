@@ -43,6 +43,10 @@ def test_the_report_names_what_falls_through(enabled):
         nn.linear(x, x).relu().lgamma().lgamma().double().softmax(0).long().prod()
     assert left == {"aten::lgamma (float32)": 2, "aten::_softmax (float64)": 1}
     assert str(left).splitlines()[1] == "       2  aten::lgamma (float32)"
+    tilemul.torch.disable()
+    with tilemul.torch.report() as left:
+        x @ x
+    assert left == {"aten::mm (float32)": 1}
 
 
 def test_compiled_code_and_fused_layers_have_the_eager_bits(enabled):

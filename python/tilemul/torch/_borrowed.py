@@ -20,13 +20,13 @@ def _alone(theirs: Kernel, *args: Any, **kwargs: Any) -> Any:
         native.limit_team(team)
 
 
-def _widened(theirs: Kernel, *args: Any) -> Any:
+def _widened(theirs: Kernel, *args: Any, **kwargs: Any) -> Any:
     """In float64, where their vector and scalar code differ so little that rounding nearly always hides it."""
     types = {arg.dtype for arg in args if isinstance(arg, Tensor) and (arg.is_floating_point() or arg.is_complex())}
-    if len(types) != 1 or not types <= FLOATS:
+    if len(types) != 1 or not types <= FLOATS or any(isinstance(arg, complex) for arg in args):
         return None
     dtype = types.pop()
-    return tree_map_only(Tensor, lambda y: y.to(dtype), theirs(*tree_map_only(Tensor, Tensor.double, args)))
+    return tree_map_only(Tensor, lambda y: y.to(dtype), theirs(*tree_map_only(Tensor, Tensor.double, args), **kwargs))
 
 
 _ALONE = """
@@ -36,6 +36,7 @@ _ALONE = """
 _WIDENED = """
     _adaptive_avg_pool2d acos asin atan atan2 cosh elu erfc exp2 expm1 log10 log1p log2 log_sigmoid_forward logaddexp
     mish pow.Scalar pow.Tensor_Tensor sinh softplus tan upsample_bicubic2d upsample_bilinear2d upsample_linear1d
+    std.correction std_mean.correction var.correction var_mean.correction
 """
 
 for _name in _ALONE.split():
@@ -58,4 +59,4 @@ def rsqrt(x: Tensor) -> Any:
 def power(x: Tensor, exponent: complex) -> Any:
     if exponent in (2, 3, 0.5, -1, -2):  # these are products, roots and quotients
         return _pow(x, exponent)
-    return None if isinstance(exponent, complex) else _widened(_pow, x, exponent)
+    return _widened(_pow, x, exponent)

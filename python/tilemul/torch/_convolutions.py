@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn.functional import fold, unfold
 
 from tilemul import _native
-from tilemul.torch._kernels import Settings, are_floats, native, takes, threads
+from tilemul.torch._kernels import Settings, are_floats, layout_of, native, takes, threads
 from tilemul.torch._products import product
 
 Sizes = Sequence[int]
@@ -54,18 +54,18 @@ def _images(x: Tensor) -> Tensor:
     return x.unsqueeze(2) if x.ndim == 3 else x
 
 
-def _has_channels_last(x: Tensor) -> bool:
-    return not x.is_contiguous() and x.is_contiguous(memory_format=torch.channels_last)
-
-
 def convolve(
-    x: Tensor, filters: _native.Packed, outputs: int, bias: Tensor | None, slide: Slide, arithmetic: int, like: Tensor
+    x: Tensor,
+    filters: _native.Packed,
+    outputs: int,
+    bias: Tensor | None,
+    slide: Slide,
+    arithmetic: int,
+    layout: torch.memory_format,
 ) -> Tensor:
-    """As in PyTorch, the result has its channels last if x has, or the filters `like`."""
     sides = slide.outputs(_images(x).shape[2:])
     if min(sides) < 1:
         raise ValueError(f"conv: the filters reach beyond the padded input of shape {tuple(x.shape)}")
-    layout = torch.channels_last if _has_channels_last(x) or _has_channels_last(like) else torch.contiguous_format
     y = torch.empty((len(x), outputs, *sides[4 - x.ndim :]), dtype=x.dtype, device=x.device, memory_format=layout)
     native.conv2d(
         _images(x),
@@ -90,7 +90,7 @@ def _forward(x: Tensor, w: Tensor, bias: Tensor | None, slide: Slide, groups: in
         native.multiply(w.flatten(1), x.flatten(2), y.flatten(2), threads(), 0)
         return y
     filters = native.pack(_images(w), groups, 0, 0, None, None, threads())
-    return convolve(x, filters, len(w), bias, slide, Settings.arithmetic, w)
+    return convolve(x, filters, len(w), bias, slide, Settings.arithmetic, layout_of(x, w))
 
 
 def _batches(dy: Tensor, w: Tensor, groups: int) -> int:
@@ -149,7 +149,7 @@ def convolution(
     y = _spread(x, w, slide, groups, slide.inputs(_images(x).shape[2:], spare))
     if bias is not None:
         _images(y).add_(bias[:, None, None])
-    return y.to(x.dtype)
+    return y.to(x.dtype).contiguous(memory_format=layout_of(x, w))
 
 
 @takes("convolution_backward")

@@ -32,6 +32,7 @@ CPU = torch.DispatchKeySet(torch.DispatchKey.CPU)
 
 
 class Settings:
+    is_enabled = False
     arithmetic = 0  # the library's code for that of linear layers and convolutions
 
 
@@ -52,12 +53,22 @@ def takes(name: str, *, out: str | None = None, in_place: str | None = None) -> 
 
         def to_first(first: torch.Tensor, *args: Any, **kwargs: Any) -> torch.Tensor | None:
             result = kernel(first, *args, **kwargs)
-            return None if result is None or result.shape != first.shape else first.copy_(result)
+            return (
+                first.copy_(result)
+                if result is not None and (result.shape, result.dtype) == (first.shape, first.dtype)
+                else None
+            )
 
         kernels.update({key: form for key, form in ((name, kernel), (out, to_out), (in_place, to_first)) if key})
         return kernel
 
     return enter
+
+
+def layout_of(*images: torch.Tensor) -> torch.memory_format:
+    """As in PyTorch, a result has its channels last if an operand has, and is contiguous otherwise."""
+    has_last = any(not x.is_contiguous() and x.is_contiguous(memory_format=torch.channels_last) for x in images)
+    return torch.channels_last if has_last else torch.contiguous_format
 
 
 def are_floats(x: torch.Tensor, y: torch.Tensor | None, z: torch.Tensor | None = None) -> bool:

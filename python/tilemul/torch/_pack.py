@@ -65,11 +65,16 @@ def pack(
             own = recipe._replace(dtype=str(weight.dtype).removeprefix("torch."), group_size=0)
         weights = own.pack(weight.unpack() if isinstance(weight, PackedWeight) else weight, is_transposed, groups)
         _replace(places.pop(id(weight)), PackedWeight(Storage(weights, own), weight.shape, weight.dtype, is_transposed))
+    # A checkpoint that is mapped into memory stays there, old weights and all, while any tensor still lies in it.
+    for tensor in (*model.parameters(), *model.buffers()):
+        is_plain = type(tensor) in (nn.Parameter, torch.Tensor) and tensor.is_cpu and tensor.layout == torch.strided
+        if is_plain and not tensor.untyped_storage().resizable() and not tensor.is_inference():
+            tensor.data = tensor.data.clone()
     return model
 
 
 def unpack(model: Model) -> Model:
-    """Give the model ordinary parameters again, with the values that its packed weights stand for. Return it."""
+    """Make ordinary, trainable parameters of the values that the packed weights stand for. Return the model."""
     for places in _places(model).values():
         weight = places[0][0].get_parameter(places[0][1])
         if isinstance(weight, PackedWeight):

@@ -1,6 +1,7 @@
 """A tensor whose values live in packed weights. A module that holds one needs no other change."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from torch.utils._pytree import tree_map_only
 
 from tilemul._weights import Weights
 from tilemul.torch._convolutions import convolve, slide_of
-from tilemul.torch._kernels import FLOATS, are_floats, native, threads
+from tilemul.torch._kernels import FLOATS, are_floats, layout_of, native, threads
 from tilemul.torch._products import linear_by_parts, needs_autograd
 from tilemul.torch._recipe import Recipe
 
@@ -46,6 +47,7 @@ class PackedWeight(Tensor):
         cls, storage: Storage, shape: tuple[int, ...], dtype: torch.dtype, is_transposed: bool
     ) -> "PackedWeight":
         self: PackedWeight = Tensor._make_wrapper_subclass(cls, shape, dtype=dtype, device="cpu")
+        torch._C._set_throw_on_mutable_data_ptr(self)  # it has no memory of its own
         self._storage, self._is_transposed = storage, is_transposed
         return self
 
@@ -74,15 +76,22 @@ class PackedWeight(Tensor):
     @classmethod
     def __torch_function__(cls, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         with torch._C.DisableTorchFunctionSubclass():
+            if torch._C._is_tracing():
+                raise _needs_unpacking("traced")
             if function is torch.nn.functional.linear:
                 return _linear(*args, **(kwargs or {}))
-            if function is Tensor.__setitem__ and isinstance(args[0], cls):
-                raise _unchangeable("assignment")
+            if function == Tensor.data.__set__:
+                return _set_data(*args)
+            if function in _METHODS and isinstance(args[0], cls):
+                return _METHODS[function](*args, **(kwargs or {}))
             return function(*args, **(kwargs or {}))
 
     @classmethod
     def __torch_dispatch__(cls, operator: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
+        if operator.is_view and torch.is_inference_mode_enabled() and not args[0].is_inference():
+            with torch.inference_mode(False), torch.no_grad():  # a view must be of the same kind as its base
+                return cls.__torch_dispatch__(operator, types, args, kwargs)
         if operator in _OPERATORS and (result := _OPERATORS[operator](*args, **kwargs)) is not None:
             return result
         if (result := operator.decompose(*args, **kwargs)) is not NotImplemented:
@@ -91,7 +100,7 @@ class PackedWeight(Tensor):
         given = dict(zip((parameter.name for parameter in parameters), args, strict=False)) | kwargs
         for parameter in parameters:
             if parameter.alias_info is not None and parameter.alias_info.is_write:
-                tree_map_only(cls, lambda _: _refuse(operator), given.get(parameter.name))
+                tree_map_only(cls, _refusal(f"changed by {operator}"), given.get(parameter.name))
         args, kwargs = tree_map_only(cls, cls.unpack, (args, kwargs))
         return operator(*args, **kwargs)
 
@@ -116,12 +125,15 @@ def _as_parameter(weight: PackedWeight) -> Tensor:
     return torch.nn.Parameter(weight, requires_grad=False)
 
 
-def _unchangeable(change: object) -> RuntimeError:
-    return RuntimeError(f"a packed weight cannot be changed by {change}; call tilemul.torch.unpack(model) first")
+def _needs_unpacking(use: str) -> RuntimeError:
+    return RuntimeError(f"a packed weight cannot be {use}; call tilemul.torch.unpack(model) first")
 
 
-def _refuse(operator: object) -> None:
-    raise _unchangeable(operator)
+def _refusal(use: str) -> Callable[..., None]:
+    def refuse(*args: Any) -> None:
+        raise _needs_unpacking(use)
+
+    return refuse
 
 
 def _layer(x: Tensor, w: Tensor, bias: Tensor | None, is_transposed: bool) -> Tensor | None:
@@ -152,7 +164,7 @@ with torch.inference_mode():
 
 def _linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """Past the dispatcher, unless it has work to do."""
-    is_watched = torch.is_autocast_enabled("cpu") or torch._C._len_torch_dispatch_stack() or torch._C._is_tracing()
+    is_watched = torch.is_autocast_enabled("cpu") or torch._C._len_torch_dispatch_stack()
     y = None if is_watched or needs_autograd(input, weight, bias) else _layer(input, weight, bias, False)
     return linear_by_parts(input, weight, bias) if y is None else y
 
@@ -166,7 +178,11 @@ def _convolution(x: Tensor, w: Tensor, bias: Tensor | None, *how: Any) -> Tensor
     if type(w) is not PackedWeight or transposed or groups != w.weights.groups or not _is_plain(x):
         return None
     slide = slide_of(x, w, bias, stride, padding, dilation)
-    return None if slide is None else convolve(x, w.weights._packed, len(w), bias, slide, w._storage.arithmetic, x)
+    return (
+        None
+        if slide is None
+        else convolve(x, w.weights._packed, len(w), bias, slide, w._storage.arithmetic, layout_of(x))
+    )
 
 
 def _embedding(w: Tensor, indices: Tensor, *options: Any) -> Tensor | None:
@@ -217,6 +233,26 @@ def _load(w: Tensor, source: Tensor, non_blocking: bool = False) -> Tensor | Non
     return w
 
 
+def _set_data(target: Tensor, source: Tensor) -> None:
+    """Module.to does this with a weight of another type."""
+    if not isinstance(target, PackedWeight):
+        target.data = source.clone()
+    elif isinstance(source, PackedWeight):
+        target.data = source
+        target._storage, target._is_transposed = source._storage, source._is_transposed
+    else:
+        raise _needs_unpacking("given other data, moved to another device or widened to float64")
+
+
+# Methods that would go to a tensor's memory, and not through the dispatcher.
+_METHODS: dict[Any, Any] = {
+    Tensor.__setitem__: _refusal("changed by assignment"),
+    Tensor.untyped_storage: _refusal("read as plain memory"),
+    Tensor.share_memory_: lambda w: w,  # it never changes, so other processes may as well have a copy
+    Tensor.__dlpack__: lambda w, **options: w.unpack().__dlpack__(**options),
+    Tensor.numpy: lambda w, **options: w.unpack().numpy(**options),
+    Tensor.tolist: lambda w: w.unpack().tolist(),
+}
 _OPERATORS: dict[Any, Any] = {
     aten.mm.default: lambda x, w: _layer(x, w, None, True) if x.ndim == 2 else None,
     aten.addmm.default: _addmm,
@@ -225,6 +261,8 @@ _OPERATORS: dict[Any, Any] = {
     aten.detach.default: _alias,
     aten.alias.default: _alias,
     aten.t.default: _transpose,
+    aten.transpose.int: lambda w, one, other: _transpose(w) if {one % 2, other % 2} == {0, 1} else None,
+    aten.permute.default: lambda w, axes: _transpose(w) if list(axes) == [1, 0] else None,
     aten._to_copy.default: _convert,
     aten.copy_.default: _load,
 }

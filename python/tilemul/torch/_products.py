@@ -51,6 +51,19 @@ def _fit(a: Tensor, b: Tensor, axes: int) -> bool:
     )
 
 
+def _weighted(a: Tensor, b: Tensor, dtype: torch.dtype | None) -> Tensor | None:
+    """The product, if rows of a are attention's weights with zeros for a left padding. Runs count from its end."""
+    if a.shape[-1] <= _RUN or a.dtype not in FLOATS or a[..., 0].all():
+        return None
+    is_weights = (a.sum(-1, dtype=torch.float32) - 1).abs() < 0.02
+    starts = (a != 0).view(torch.uint8).argmax(-1) * is_weights
+    if not starts.any():
+        return None
+    c = a.new_empty((*a.shape[:-1], b.shape[-1]), dtype=torch.float32)
+    native.multiply_from(a, b, torch.atleast_2d(starts).numpy(), c, threads())
+    return c.to(dtype or a.dtype)
+
+
 def _mm(a: Tensor, b: Tensor, dtype: torch.dtype | None = None) -> Tensor:
     if a.dtype in FLOATS and b.stride(0) == 1:
         return _layer(a, b.t(), None, dtype)
@@ -58,17 +71,9 @@ def _mm(a: Tensor, b: Tensor, dtype: torch.dtype | None = None) -> Tensor:
 
 
 def _bmm(a: Tensor, b: Tensor, dtype: torch.dtype | None = None) -> Tensor:
-    if len(b) > 1 and b.stride(0) == 0:  # weights, which matmul gives to mm or to bmm as the batch lies
-        return product(a, b, dtype, Settings.arithmetic)
-    # Attention's weights have zeros for a left padding. Runs count from the end of that, as in the fused attention.
-    if a.shape[-1] > _RUN and a.dtype in FLOATS and not a[..., 0].all():
-        is_weights = (a.sum(-1, dtype=torch.float32) - 1).abs() < 0.02
-        starts = (a != 0).view(torch.uint8).argmax(-1) * is_weights
-        if starts.any():
-            c = a.new_empty((*a.shape[:-1], b.shape[-1]), dtype=torch.float32)
-            native.multiply_from(a, b, starts.numpy(), c, threads())
-            return c.to(dtype or a.dtype)
-    return product(a, b, dtype)
+    """Never on a matrix engine, whose sums would change with a left padding."""
+    c = _weighted(a, b, dtype)
+    return product(a, b, dtype) if c is None else c
 
 
 def _added(multiply: Any, term: Tensor, a: Tensor, b: Tensor, beta: float, alpha: float) -> Tensor | None:
@@ -90,7 +95,10 @@ def _added(multiply: Any, term: Tensor, a: Tensor, b: Tensor, beta: float, alpha
 
 @takes("mm", out="mm.out")
 def mm(a: Tensor, b: Tensor) -> Tensor | None:
-    return _mm(a, b) if _fit(a, b, 2) else None
+    if not _fit(a, b, 2):
+        return None
+    c = None if b.stride(0) == 1 else _weighted(a, b, None)  # the first is a linear layer's weight
+    return _mm(a, b) if c is None else c
 
 
 @takes("bmm", out="bmm.out")
@@ -137,7 +145,7 @@ def needs_autograd(x: Tensor, w: Tensor, bias: Tensor | None) -> bool:
 
 def linear_by_parts(x: Tensor, w: Tensor, bias: Tensor | None) -> Tensor:
     """PyTorch's own parts would round a 16-bit product before the bias, but only if x is not contiguous."""
-    is_usual = x.ndim > 0 and w.ndim == 2 and (bias is None or bias.ndim == 1)
+    is_usual = x.ndim > 0 and w.ndim == 2 and (bias is None or (bias.ndim == 1 and bias.dtype is w.dtype))
     if not is_usual or x.layout != torch.strided or w.layout != torch.strided or x.is_nested:
         return torch.ops.aten.linear.default.decompose(x, w, bias)
     rows = x.reshape(math.prod(x.shape[:-1]), x.shape[-1])

@@ -11,7 +11,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from tilemul.torch._kernels import kernels
+from tilemul.torch._kernels import Settings, kernels
 
 # These move, choose or compare values, or round each result once, or add in the order of an index. So do all views.
 _EXACT = """
@@ -62,7 +62,7 @@ class _Watch(TorchDispatchMode):
         if operator.namespace == "aten" and has_kernel(composite) and not has_kernel(torch.DispatchKey.CPU):
             with self:
                 return operator._op_dk(composite, *args, **kwargs)
-        if not (name in kernels or operator.is_view or _is_steady(name, args, kwargs)):
+        if not ((name in kernels and Settings.is_enabled) or operator.is_view or _is_steady(name, args, kwargs)):
             fell_through(name, args)
         return operator(*args, **kwargs)
 

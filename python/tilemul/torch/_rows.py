@@ -7,7 +7,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from tilemul.torch._kernels import FLOATS, Kernel, are_floats, native, takes, threads
+from tilemul.torch._kernels import FLOATS, are_floats, layout_of, native, takes, threads
 
 Axes = Sequence[int] | None
 
@@ -81,32 +81,6 @@ def vector_norm(
         if order == 2
         else _reduce(_SUM, x.abs(), dim, keepdim, dtype=dtype)
     )
-
-
-def _moments(x: Tensor, dim: Axes, correction: float | None, keepdim: bool) -> tuple[Tensor, Tensor] | None:
-    """The variance and the mean, in float32."""
-    mean = _reduce(_MEAN, x, dim, True, dtype=torch.float32) if x.numel() > 0 else None
-    if mean is None or (freedom := x.numel() // mean.numel() - (1 if correction is None else correction)) <= 0:
-        return None
-    # The mean was rounded, which the mean of the deviations takes back.
-    deviations = x - mean
-    deviations -= deviations.mean(dim, True)
-    variance = deviations.mul_(deviations).sum(dim, keepdim).div_(freedom)
-    return variance, mean.view(variance.shape)
-
-
-def _spread_of(is_root: bool, with_mean: bool) -> Kernel:
-    def kernel(x: Tensor, dim: Axes = None, *, correction: float | None = None, keepdim: bool = False) -> object:
-        if (moments := _moments(x, dim, correction, keepdim)) is None:
-            return None
-        spread = (moments[0].sqrt_() if is_root else moments[0]).to(x.dtype)
-        return (spread, moments[1].to(x.dtype)) if with_mean else spread
-
-    return kernel
-
-
-for _name in ("var", "std", "var_mean", "std_mean"):
-    takes(f"{_name}.correction")(_spread_of(_name.startswith("std"), _name.endswith("mean")))
 
 
 def _softmax(logarithmic: bool, x: Tensor, dim: int, half_to_float: bool) -> Tensor | None:
@@ -194,7 +168,7 @@ def group_norm(
         y *= _by_channel(gains, x)
     if biases is not None:
         y += _by_channel(biases, x)
-    return torch.empty_like(x).copy_(y), means, factors
+    return y.to(x.dtype).contiguous(memory_format=layout_of(x)), means, factors
 
 
 @takes("native_batch_norm")
@@ -213,10 +187,11 @@ def batch_norm(
     if dtype is None or x.ndim < 2 or any(t is not None and t.shape != x.shape[1:2] for t in parameters):
         return None
     if training:
-        if (moments := _moments(x, [0, *range(2, x.ndim)], 0, False)) is None:
+        if (count := x.numel() // x.shape[1]) == 1:
             return None
-        variance, mean = moments
-        count = x.numel() // x.shape[1]
+        others = [0, *range(2, x.ndim)]
+        mean = x.mean(others, dtype=torch.float32)
+        variance = (x - _by_channel(mean, x)).square_().mean(others)
         for running, now in ((means, mean), (variances, variance * count / (count - 1))):
             if running is not None:
                 running.copy_(running.float() * (1 - momentum) + now * momentum)
@@ -227,7 +202,7 @@ def batch_norm(
     factor = (variance + epsilon).rsqrt_()
     scale = factor if gains is None else factor * gains
     shift = -(mean * scale) if biases is None else biases - mean * scale
-    y = (x * _by_channel(scale, x)).add_(_by_channel(shift, x)).to(x.dtype)
+    y = (x * _by_channel(scale, x)).add_(_by_channel(shift, x)).to(x.dtype).contiguous(memory_format=layout_of(x))
     return (
         (y, mean.to(dtype), factor.to(dtype))
         if training

@@ -49,7 +49,7 @@ def enable(*, arithmetic: Literal["native", "portable"] = "native") -> Enabled:
                 _register(undo)
                 _stop_fusing(undo)
                 _undo = undo.pop_all()
-        Settings.arithmetic = code
+        Settings.is_enabled, Settings.arithmetic = True, code
     return enabled
 
 
@@ -59,7 +59,7 @@ def disable() -> None:
     with _lock:
         if _undo is not None:
             _undo.close()
-            _undo = None
+            _undo, Settings.is_enabled = None, False
 
 
 def _register(undo: ExitStack) -> None:

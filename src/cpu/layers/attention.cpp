@@ -41,14 +41,14 @@ void multiply(Index m, Index n, Index k, float alpha, Values a, const ElementVie
 }
 
 /// One thread's memory. The last four serve queries that see keys on both sides of hidden ones.
-struct Buffers {
+struct Memory {
   Values q, scores, y, values;
   Byte* mask = nullptr;
   Key *keys = nullptr, *listed = nullptr;
   Index bytes = 0;
 
   /// `memory` may be null, to measure.
-  Buffers(const Attention& attention, Index rows, Byte* memory) {
+  Memory(const Attention& attention, Index rows, Byte* memory) {
     const auto take = [&](Index height, Index width) {
       const Values taken{memory == nullptr ? nullptr : memory + bytes, padded_bytes(width) | line_bytes};
       bytes += height * taken.row;
@@ -75,7 +75,7 @@ struct Group {
 /// Its rows run through the heads fastest, since those see the same keys.
 class Block {
  public:
-  Block(const Attention& attention, const Buffers& work, Index sequence, Range heads, Range queries)
+  Block(const Attention& attention, const Memory& work, Index sequence, Range heads, Range queries)
       : attention_(attention),
         work_(work),
         sequence_(sequence),
@@ -200,7 +200,7 @@ class Block {
 
   const RowKernels& kernels_ = narrow_kernels().rows;
   const Attention& attention_;
-  Buffers work_;
+  Memory work_;
   Index sequence_;
   Range heads_, queries_;
   Index rows_;
@@ -226,7 +226,7 @@ bool attend(const Attention& attention) {
   const Index tasks = items * head_blocks * query_blocks;
   threads = static_cast<int>(std::min<Index>(threads, tasks));
 
-  const Index share = Buffers(attention, heads * queries, nullptr).bytes;
+  const Index share = Memory(attention, heads * queries, nullptr).bytes;
   Index bytes = 0;
   if (__builtin_mul_overflow(share, threads, &bytes)) return false;
   const Workspace workspace(bytes);
