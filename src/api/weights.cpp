@@ -7,6 +7,7 @@
 #include "api/arrays.hpp"
 #include "core/problem.hpp"
 #include "cpu/layers/values.hpp"
+#include "runtime/workspace.hpp"
 
 using namespace tilemul::internal;
 using namespace tilemul::internal::api;
@@ -100,15 +101,15 @@ tilemul_status tilemul_pack_filters(const tilemul_tensor* filters, int64_t group
                      sized.filter_columns))
     return TILEMUL_INVALID_ARGUMENT;
 
-  const std::unique_ptr<Byte[]> plain(new (std::nothrow) Byte[outputs * sized.depth * value_bytes]);
-  if (!plain) return fail(TILEMUL_OUT_OF_MEMORY, "pack_filters: no memory to reorder the filters");
+  const Workspace plain(outputs * sized.depth * value_bytes);
+  if (plain.data() == nullptr) return fail(TILEMUL_OUT_OF_MEMORY, "pack_filters: no memory to reorder the filters");
   const Index pixel_bytes = array.columns.size * value_bytes;
   // Where a filter's rows follow one another, its taps are all transposed at once.
   const Index lines = array.lines.stride == sized.filter_columns * array.rows.stride ? 1 : sized.filter_rows;
   const Index taps = sized.filter_rows / lines * sized.filter_columns;
   for (Index line = 0; line < outputs * lines && sized.depth > 0; ++line)
     load(array.in_groups(0).line(0, line / lines, line % lines), taps, array.columns.size,
-         {plain.get() + line * taps * pixel_bytes, pixel_bytes});
+         {plain.data() + line * taps * pixel_bytes, pixel_bytes});
   if (packing != nullptr && !check.sized("packing", packing)) return TILEMUL_INVALID_ARGUMENT;
   tilemul_packing how = or_defaults(packing);
   how.size = sizeof(how);
@@ -119,7 +120,7 @@ tilemul_status tilemul_pack_filters(const tilemul_tensor* filters, int64_t group
     sized.items = outputs / sliver_outputs;
     sized.outputs = sliver_outputs;
   }
-  const ElementView w{is_integer(array.type) ? int32 : float32, plain.get(), sized.depth, 1};
+  const ElementView w{is_integer(array.type) ? int32 : float32, plain.data(), sized.depth, 1};
   return pack(check, std::move(sized), w, &how, options, weights);
 }
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from tilemul.torch._kernels import FLOATS, are_floats, native, takes, threads
+from tilemul.torch._kernels import FLOATS, are_floats, native, rows_like, takes, threads
 from tilemul.torch._products import product
 
 _BLOCK = 256  # queries whose weights the backward pass holds at once
@@ -28,7 +28,7 @@ def attention(
     if not _suits(q, k, v, dropout, attn_mask):
         return None
     y = torch.empty_like(q)
-    log_totals = q.new_empty((*q.shape[:3], 1), dtype=torch.float32)
+    log_totals = rows_like(q, 1, torch.float32)
     native.attention(q, k, v, attn_mask, 0 if causal else None, scale, y, log_totals, threads())
     return y, log_totals.squeeze(3)
 

@@ -11,7 +11,7 @@ from torch.utils._pytree import tree_map_only
 
 from tilemul._weights import Weights
 from tilemul.torch._convolutions import convolve, slide_of
-from tilemul.torch._kernels import FLOATS, are_floats, layout_of, native, threads
+from tilemul.torch._kernels import FLOATS, are_floats, layout_of, native, rows_like, threads
 from tilemul.torch._products import linear_by_parts, needs_autograd
 from tilemul.torch._recipe import Recipe
 
@@ -142,11 +142,11 @@ def _layer(x: Tensor, w: Tensor, bias: Tensor | None, is_transposed: bool) -> Te
         return None
     storage = w._storage
     shape = storage.weights.shape
-    if len(shape) != 2 or x.shape[-1:] != shape[1:] or (bias is not None and bias.shape != shape[:1]):
+    if len(shape) != 2 or x.ndim == 0 or x.size(-1) != shape[1] or (bias is not None and bias.shape != shape[:1]):
         return None
     if not _is_plain(x) or not (bias is None or _is_plain(bias)):
         return None
-    y = x.new_empty((*x.shape[:-1], shape[0]))
+    y = rows_like(x, shape[0], x.dtype)
     native.linear(x.contiguous(), 0, storage.weights._packed, bias, 0, None, y, threads(), storage.arithmetic)
     return y
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
-from tilemul.torch._kernels import CPU, FLOATS, Settings, are_floats, native, takes, threads
+from tilemul.torch._kernels import CPU, FLOATS, Settings, are_floats, native, rows_like, takes, threads
 
 _TYPES = FLOATS | {torch.float64}
 _PORTABLE = 1
@@ -33,8 +33,9 @@ def product(a: Tensor, b: Tensor, dtype: torch.dtype | None = None, arithmetic: 
 
 
 def _layer(x: Tensor, w: Tensor, bias: Tensor | None, dtype: torch.dtype | None = None) -> Tensor:
-    y = x.new_empty((*x.shape[:-1], w.shape[0]), dtype=dtype)
-    if x.dtype is torch.float32 and x.numel() > _FEW_ROWS * w.shape[1]:  # gemm packs W better, for the same bits
+    outputs, inputs = w.shape
+    y = rows_like(x, outputs, dtype or x.dtype)
+    if x.numel() > _FEW_ROWS * inputs and x.dtype is torch.float32:  # gemm packs W better, for the same bits
         native.multiply(x, w.t(), y, threads(), 0)
         return y if bias is None else y.add_(bias)
     native.linear_unpacked(x, w, bias, y, threads(), Settings.arithmetic)

@@ -7,7 +7,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from tilemul.torch._kernels import FLOATS, are_floats, layout_of, native, takes, threads
+from tilemul.torch._kernels import FLOATS, are_floats, layout_of, native, rows_like, takes, threads
 
 Axes = Sequence[int] | None
 
@@ -50,12 +50,11 @@ def _reduce(
         return None
     if dtype is not x.dtype and dtype is not torch.float32:
         x = x.to(dtype)
-    sizes = x.shape
-    if dim == [-1] and x.is_contiguous():
-        y = x.new_empty((*sizes[:-1], 1) if keepdim else sizes[:-1], dtype=dtype)
+    if dim == [-1] and keepdim and x.is_contiguous():  # as in a norm
+        y = rows_like(x, 1, dtype)
         native.reduce(reduction, x, y, threads())
         return y
-    every = range(x.ndim)
+    sizes, every = x.shape, range(x.ndim)
     summed = sorted({axis % x.ndim for axis in dim or every if -x.ndim <= axis < x.ndim})
     if len(summed) != len(dim or every):
         return None
@@ -199,7 +198,7 @@ def batch_norm(
         return None
     else:
         variance, mean = variances.float(), means.float()
-    factor = (variance + epsilon).rsqrt_()
+    factor = (variance + epsilon).sqrt_().reciprocal_()
     scale = factor if gains is None else factor * gains
     shift = -(mean * scale) if biases is None else biases - mean * scale
     y = (x * _by_channel(scale, x)).add_(_by_channel(shift, x)).to(x.dtype).contiguous(memory_format=layout_of(x))

@@ -198,8 +198,11 @@ TEST(Linear, OnUnpackedWeightsHasTheBitsOfGemm) {
   Random random = seeded(643);
   for (int round = 0; round < rounds(120); ++round) {
     const bool is_deep = round == 0;  // more than one block of X
-    const Index rows = is_deep ? 16 : random.between(1, 20), outputs = is_deep ? 16 : random.between(1, 75);
-    const Index inputs = is_deep ? 4112 : 16 * random.between(0, 20) + (round % 8 == 1 ? 3 : 0);
+    const Index rows = is_deep          ? 16
+                       : round % 3 == 0 ? 1
+                                        : random.between(1, 20),
+                outputs = is_deep ? 16 : random.between(1, 75);
+    const Index inputs = is_deep ? 4112 : 16 * random.between(0, rows == 1 ? 70 : 20) + (round % 8 == 1 ? 3 : 0);
     const Array x = random_floats(random, {rows, inputs, 1, 1}), bias = random_floats(random, {1, outputs, 1, 1});
     const Array w(random.pick(float_types), {outputs, inputs, 1, 1}, {inputs + random.between(0, 1), 1, 1, 1},
                   round % 2 == 0);

@@ -20,6 +20,16 @@ class UnpackedTiles {
   static void multiply(const UnpackedPiece& piece) { multiply(piece, std::make_integer_sequence<int, most_rows>{}); }
 
  private:
+  static constexpr Index run_bytes = run_length / per_word * 4;
+
+  /// Of the next run: the first lane's weights, the bytes to the next lane's, X, and how far ahead to fetch.
+  struct Place {
+    const Byte* w;
+    Index apart;
+    const Byte* x;
+    Index ahead;
+  };
+
   /// Lane i has the output `first + i * apart`. The lanes before `skipped` are computed, but not kept.
   struct Outputs {
     Index first, apart;
@@ -46,7 +56,6 @@ class UnpackedTiles {
 
   template <int rows>
   [[gnu::flatten]] static void run(const UnpackedPiece& piece, const Outputs& outputs, Index row) {
-    constexpr Index ahead = 4 * line_bytes, step = Words::width * L::element, run_bytes = run_length / per_word * 4;
     const auto for_each_sum = [&](const auto& visit) __attribute__((always_inline)) {
       for (int r = 0; r < rows; ++r)
         for (int i = outputs.skipped; i < L::lanes; ++i)
@@ -56,34 +65,52 @@ class UnpackedTiles {
     for (auto& total : totals) L::store(reinterpret_cast<Byte*>(total), Raw{});
     if (!piece.first) for_each_sum([&](int r, int i, const Byte* sum) { totals[r][i] = L::read(sum); });
 
-    const Index apart = outputs.apart * piece.w_row;
-    const Byte* w = piece.w + outputs.first * piece.w_row;
-    const Byte* stage = piece.x + row * x_row_bytes;
-    for (Index left = piece.depth / per_word * 4; left > 0; left -= run_bytes, stage += piece.x_stage) {
-      Raw sums[rows]{};
-      const Byte* x = stage;
-      for (const Byte* end = w + L::least(left, run_bytes); w < end; w += step) {
-        // The steps within a line fetch for the lanes in turn.
-        constexpr int fetches = L::lanes * step / line_bytes;
-        const Byte* next = w + ahead + reinterpret_cast<std::uintptr_t>(w) % line_bytes / step * fetches * apart;
+    // One row of 16-bit weights would wait for its one chain of multiply-adds, so it takes two runs at a time.
+    constexpr int most_runs = rows == 1 ? per_word : 1;
+    Place place{piece.w + outputs.first * piece.w_row, outputs.apart * piece.w_row, piece.x + row * x_row_bytes,
+                most_runs > 1 ? most_runs * run_bytes : 4 * line_bytes};
+    Index left = piece.depth / per_word * 4;
+    if constexpr (most_runs > 1)
+      for (; left >= most_runs * run_bytes; left -= most_runs * run_bytes)
+        add_runs<rows, most_runs>(piece, place, run_bytes, totals);
+    for (; left > 0; left -= run_bytes) add_runs<rows, 1>(piece, place, L::least(left, run_bytes), totals);
+    for_each_sum([&](int r, int i, Byte* sum) { __builtin_memcpy(sum, &totals[r][i], sizeof(float)); });
+  }
+
+  /// Adds `bytes` of each lane's row in each of some runs to the totals, and moves the place past them.
+  template <int rows, int runs>
+  [[gnu::always_inline]] static void add_runs(const UnpackedPiece& piece, Place& place, Index bytes,
+                                              float (&totals)[rows][L::lanes]) {
+    constexpr Index step = Words::width * L::element, fetches = L::lanes * step / line_bytes;
+    Raw sums[runs][rows]{};
+    const Byte* x = place.x;
+    for (const Byte* w = place.w; w < place.w + bytes; w += step, x += step * per_word) {
+      // The steps within a line fetch for the lanes in turn.
+      const auto turn = static_cast<Index>(reinterpret_cast<std::uintptr_t>(w) % line_bytes / step);
+      const Byte* next = w + place.ahead + turn * fetches * place.apart;
+#pragma GCC unroll 2
+      for (int run = 0; run < runs; ++run) {
 #pragma GCC unroll 8
-        for (int i = 0; i < fetches; ++i) __builtin_prefetch(next + i * apart);
-        const Words words(w, apart);
+        for (int i = 0; i < fetches; ++i) __builtin_prefetch(next + run * run_bytes + i * place.apart);
+        const Words words(w + run * run_bytes, place.apart);
 #pragma GCC unroll 16
-        for (int p = 0; p < Words::width * per_word; ++p, x += sizeof(float)) {
+        for (int p = 0; p < Words::width * per_word; ++p) {
           const Raw word = words[p / per_word];
           const Raw weights = Decoder{}(reinterpret_cast<const Byte*>(&word), p % per_word);
+          const Byte* values = x + run * piece.x_stage + p * L::element;
 #pragma GCC unroll 8
-          for (int r = 0; r < rows; ++r) sums[r] = L::add_product(sums[r], weights, L::broadcast(x + r * x_row_bytes));
+          for (int r = 0; r < rows; ++r)
+            sums[run][r] = L::add_product(sums[run][r], weights, L::broadcast(values + r * x_row_bytes));
         }
       }
-#pragma GCC unroll 8
-      for (int r = 0; r < rows; ++r) {
-        auto* total = reinterpret_cast<Byte*>(totals[r]);
-        L::store(total, L::fma(L::all(piece.alpha), Decoder::in_order(sums[r]), L::load(total)));
-      }
     }
-    for_each_sum([&](int r, int i, Byte* sum) { __builtin_memcpy(sum, &totals[r][i], sizeof(float)); });
+#pragma GCC unroll 8
+    for (int i = 0; i < runs * rows; ++i) {
+      auto* total = reinterpret_cast<Byte*>(totals[i % rows]);
+      L::store(total, L::fma(L::all(piece.alpha), Decoder::in_order(sums[i / rows][i % rows]), L::load(total)));
+    }
+    place.w += runs * bytes;
+    place.x += runs * piece.x_stage;
   }
 };
 
