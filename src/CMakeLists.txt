@@ -81,7 +81,7 @@ if(only_checks)
     <cstring> <functional> <memory> <mutex> <optional> <span> <string_view> <vector>)
   get_target_property(kernel_sources tilemul_objects SOURCES)
   list(FILTER kernel_sources INCLUDE REGEX "kernels/(generic|x86|arm|power)/")  # a header serves one set of options
-  set_source_files_properties(${kernel_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+  set_source_files_properties(${kernel_sources} ${entry_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
   target_compile_options(tilemul_objects PRIVATE -Wno-error=invalid-pch)
 endif()
 

@@ -147,7 +147,10 @@ endif()
 
 if(CMAKE_CROSSCOMPILING)
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL ppc64le)
-    add_suites(power10 CPU power10 EXPECT mma EFFORT 0.02)
+    # POWER10 has its own tiles and triangles. Its other kernels are POWER8's, which the digests still cover here.
+    add_suite(library.power10 library_tests CPU power10 EXPECT mma EFFORT 0.02
+              FILTER -HugeOffsets.*:Level1.*:Level2.*:Householder.*:Schur.*:DivideAndConquer.*)
+    add_suite(loops.power10 internal_tests CPU power10 EXPECT mma EFFORT 0.02 FILTER EveryKindOfPlan.*)
     add_suite(layers.power10 layers_tests CPU power10 EXPECT mma EFFORT 0.02 FILTER -HugeOffsets.*)
     # POWER8 and POWER9 run the same kernels.
     add_suites(power8 CPU power8 EXPECT vsx EFFORT 0.02)

@@ -35,7 +35,7 @@ class Sine {
     Wide series{};
     for (const double term : taylor) series = series * (turns * turns) + term;
     const Wide y = F::template as<Wide>(F::template as<Bits>(series * turns) ^ odd << 63);
-    return size < (phase == 0 ? 0x1p-20 : 0) ? x : y + (x - x);  // sin keeps a zero's sign, and Inf gives NaN
+    return size < (phase == 0 ? 0x1p-20 : 0) ? x : y + x * 0;  // sin keeps a zero's sign, and Inf gives NaN
   }
 
  private:

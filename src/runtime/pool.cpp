@@ -323,7 +323,7 @@ void leave_if_dismissed() {
 }
 
 bool workers_are_wanted() {
-  if (workers[0].awake()) return true;
+  if (thread_executor != nullptr || workers[0].awake()) return true;
   static constinit thread_local Clock::time_point asked;
   const Clock::time_point now = Clock::now();
   return now - std::exchange(asked, now) < stay_awake;

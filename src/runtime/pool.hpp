@@ -23,7 +23,7 @@ void run_team(int size, const Function& function) {
 void leave_if_dismissed();
 
 /// Whether a short job should take workers. It should if they are awake, or if this thread asked so recently that they
-/// would still be: then more such jobs are likely to follow.
+/// would still be: then more such jobs are likely to follow. Threads that were lent to this one count as awake.
 bool workers_are_wanted();
 
 /// Whether this thread is one of the pool's.

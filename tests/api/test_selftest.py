@@ -88,7 +88,7 @@ def test_every_instruction_set_passes_with_one_digest_for_each_family(cli):
     assert set(isas) >= set(info["narrow_isas"].values())
     assert len({digest for _, digest in rows}) == 1
     families = re.findall(r"^  (\w.*?) +(\w{16}) ok$", output, re.MULTILINE)
-    names = ["products", "gemv dots", "layers", "level 1", "level 2", "LU", "Cholesky", "QR", "spectra"]
+    names = ["products", "gemv dots", "layers", "operators", "level 1", "level 2", "LU", "Cholesky", "QR", "spectra"]
     assert [name for name, _ in families] == names * len(rows)
     assert len(set(families)) == len(names)
 

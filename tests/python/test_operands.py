@@ -51,6 +51,9 @@ class Torch(Foreign):
 
     __torch_dispatch__ = None
 
+    def detach(self):
+        return self
+
     def __init__(self, values, lazy=None):
         super().__init__({None: values, "neg": -values, "conj": values.conj(), "zero": values + 7}[lazy])
         self.clone = lambda: Torch(values)

@@ -114,7 +114,30 @@ def test_a_small_decoder_has_one_result_through_generate(enabled, dtype, attenti
     batch, mask = padded(tokens(270), 5, 0)
     padded_alone = model(batch[1:], attention_mask=mask[1:], position_ids=(mask[1:].cumsum(1) - 1).clamp(0)).logits
     assert torch.equal(padded_alone[:, 5:], model(tokens(270)).logits)
+    assert torch.equal(encoded(model, tokens(270), 0, 9), padded_alone[:, 5:])
     assert agree(*results(SMOLLM, model, 270))
+    assert torch.equal(generated(model, tokens(9), cache_implementation="static"), generated(model, tokens(9), 5))
+
+
+@slow
+@pytest.mark.parametrize("name", [MINILM, SMOLLM, T5, RESNET])
+def test_fine_tuning_ends_with_the_same_weights_on_one_and_two_threads(enabled, name):
+    def train(threads):
+        torch.set_num_threads(threads)
+        torch.manual_seed(1)
+        model = load(name, torch.float32).train()
+        steps = torch.optim.AdamW(model.parameters(), 1e-4)
+        batch, mask = padded(tokens(20), 0, 9)
+        inputs = {"input_ids": batch, "attention_mask": mask} | ({"labels": batch} if name in KINDS else {})
+        for _ in range(2):
+            steps.zero_grad()
+            model(**{"pixel_values": images(2, torch.float32)} if name == RESNET else inputs)[
+                0
+            ].square().mean().backward()
+            steps.step()
+        return list(model.state_dict().values())
+
+    assert all(map(torch.equal, train(1), train(2)))
 
 
 @pytest.mark.parametrize("name", [MINILM, *(pytest.param(name, marks=slow) for name in (SMOLLM, T5, RESNET))])

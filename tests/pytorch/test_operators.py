@@ -128,6 +128,7 @@ def ones(*shape, dtype=torch.float32):
         lambda: torch.addmm(ones(5), ones(2, 3), ones(3, 2)),
         lambda: torch.mm(ones(2, 3), ones(3, 2), out=ones(2, 2, dtype=torch.int32)),
         lambda: nn.linear(ones(2, 3), ones(2, 4)),
+        lambda: nn.linear(ones(40, 3), ones(2, 4)),
         lambda: nn.conv2d(ones(1, 2, 2, 2), ones(1, 2, 3, 3)),
         lambda: nn.conv2d(ones(1, 3, 4, 4), ones(1, 2, 1, 1)),
         lambda: nn.conv2d(ones(1, 2, 4, 4), ones(1, 2, 3, 3), ones(2)),

@@ -130,7 +130,10 @@ def test_nothing_reaches_for_the_memory_of_a_packed_weight(model):
     weight = pack(model).share_memory().head.weight
     assert torch.equal(torch.from_dlpack(weight), values)
     assert weight.tolist() == values.tolist()
-    for use in (lambda: setattr(weight, "data", values), weight.untyped_storage, lambda: torch.jit.trace(model, IDS)):
+    uses = [lambda: setattr(weight, "data", values), weight.untyped_storage]
+    if hasattr(torch.jit, "trace"):
+        uses.append(lambda: torch.jit.trace(model, IDS))
+    for use in uses:
         with pytest.raises(RuntimeError, match=r"call tilemul.torch.unpack\(model\) first"):
             use()
     with torch.inference_mode():

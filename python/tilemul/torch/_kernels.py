@@ -19,6 +19,7 @@ if not hasattr(torch.Tensor, "__dlpack_c_exchange_api__"):
 native = _native.torch
 native.attach(torch.Tensor, str(Path(torch._C.__file__ or "")))
 threads = torch.get_num_threads
+HAS_TORCHSCRIPT = hasattr(torch.jit, "trace")  # PyTorch 2.16 has none
 
 FLOATS = frozenset((torch.float32, torch.float16, torch.bfloat16))
 

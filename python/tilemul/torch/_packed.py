@@ -11,7 +11,7 @@ from torch.utils._pytree import tree_map_only
 
 from tilemul._weights import Weights
 from tilemul.torch._convolutions import convolve, slide_of
-from tilemul.torch._kernels import FLOATS, are_floats, layout_of, native, rows_like, threads
+from tilemul.torch._kernels import FLOATS, HAS_TORCHSCRIPT, are_floats, layout_of, native, rows_like, threads
 from tilemul.torch._products import linear_by_parts, needs_autograd
 from tilemul.torch._recipe import Recipe
 
@@ -76,7 +76,7 @@ class PackedWeight(Tensor):
     @classmethod
     def __torch_function__(cls, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         with torch._C.DisableTorchFunctionSubclass():
-            if torch._C._is_tracing():
+            if HAS_TORCHSCRIPT and torch._C._is_tracing():
                 raise _needs_unpacking("traced")
             if function is torch.nn.functional.linear:
                 return _linear(*args, **(kwargs or {}))

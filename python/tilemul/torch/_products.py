@@ -56,8 +56,10 @@ def _weighted(a: Tensor, b: Tensor, dtype: torch.dtype | None) -> Tensor | None:
     """The product, if rows of a are attention's weights with zeros for a left padding. Runs count from its end."""
     if a.shape[-1] <= _RUN or a.dtype not in FLOATS or a[..., 0].all():
         return None
-    is_weights = (a.sum(-1, dtype=torch.float32) - 1).abs() < 0.02
-    starts = (a != 0).view(torch.uint8).argmax(-1) * is_weights
+    terms = (a != 0).view(torch.uint8)
+    # One term has no order, so the rows of a one-hot matrix stay together.
+    is_weights = ((a.sum(-1, dtype=torch.float32) - 1).abs() < 0.02) & (terms.sum(-1, dtype=torch.int32) > 1)
+    starts = terms.argmax(-1) * is_weights
     if not starts.any():
         return None
     c = a.new_empty((*a.shape[:-1], b.shape[-1]), dtype=torch.float32)
@@ -156,14 +158,10 @@ def linear_by_parts(x: Tensor, w: Tensor, bias: Tensor | None) -> Tensor:
 
 def linear(keys: Any, x: Tensor, w: Tensor, bias: Tensor | None = None) -> Tensor:
     """This one stands above autograd. Where nothing else needs to see the call, it goes straight to the library."""
-    if (
-        keys.raw_repr() in _PLAIN
-        and not needs_autograd(x, w, bias)
-        and are_floats(x, w, bias)
-        and w.ndim == 2
-        and x.ndim > 0
-        and x.shape[-1] == w.shape[1]
-        and (bias is None or bias.shape == w.shape[:1])
-    ):
-        return _layer(x.contiguous(), w, bias)
+    is_plain = keys.raw_repr() in _PLAIN and not needs_autograd(x, w, bias) and are_floats(x, w, bias)
+    if is_plain and x.ndim > 0 and (bias is None or bias.shape == w.shape[:1]):
+        try:
+            return _layer(x.contiguous(), w, bias)
+        except ValueError:
+            pass  # the parts take a weight of one axis, or say what does not fit
     return linear_by_parts(x, w, bias)

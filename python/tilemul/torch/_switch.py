@@ -11,8 +11,10 @@ from typing import Any, Literal
 import torch
 
 from tilemul import _arrays
-from tilemul.torch import _attention, _borrowed, _convolutions, _products, _rows  # noqa: F401  # they fill the table
-from tilemul.torch._kernels import Kernel, Settings, kernels, pytorch_kernel
+
+# Each of these enters its kernels in the table.
+from tilemul.torch import _attention, _borrowed, _convolutions, _norms, _products, _rows  # noqa: F401
+from tilemul.torch._kernels import HAS_TORCHSCRIPT, Kernel, Settings, kernels, pytorch_kernel
 from tilemul.torch._report import fell_through
 
 _lock = threading.RLock()
@@ -90,7 +92,8 @@ def _or_else(name: str, ours: Kernel, theirs: Kernel) -> Kernel:
 def _stop_fusing(undo: ExitStack) -> None:
     """PyTorch's compilers, and its fused transformer layers, bring kernels that the dispatcher never sees."""
     undo.callback(torch.compiler.set_stance("force_eager").__exit__, None, None, None)
-    undo.callback(torch._C._jit_override_can_fuse_on_cpu, torch._C._jit_can_fuse_on_cpu())
-    torch._C._jit_override_can_fuse_on_cpu(False)
+    if HAS_TORCHSCRIPT:
+        undo.callback(torch._C._jit_override_can_fuse_on_cpu, torch._C._jit_can_fuse_on_cpu())
+        torch._C._jit_override_can_fuse_on_cpu(False)
     undo.callback(torch.backends.mha.set_fastpath_enabled, torch.backends.mha.get_fastpath_enabled())
     torch.backends.mha.set_fastpath_enabled(False)

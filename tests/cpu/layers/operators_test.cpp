@@ -219,7 +219,7 @@ TEST(Linear, OnUnpackedWeightsHasTheBitsOfGemm) {
 
 TEST(Operators, RefuseBadArgumentsAndLeaveTheOutputAlone) {
   const auto tensor = [](Index heads, Index positions) {
-    const Array array(TILEMUL_FLOAT32, {1, heads, positions, 4}, {0, 4 * positions, 4, 1});
+    Array array(TILEMUL_FLOAT32, {1, heads, positions, 4}, {0, 4 * positions, 4, 1});
     array.fill([] { return 7; });
     return array;
   };
