@@ -1,5 +1,6 @@
 """Fused attention on arrays, and a cache of keys and values for decoding."""
 
+import copy
 import math
 from typing import Any
 
@@ -19,6 +20,10 @@ class Cache:
 
     def __len__(self) -> int:
         return self._length
+
+    def __copy__(self) -> "Cache":
+        """A copy goes its own way, so it cannot share the room for later positions."""
+        return copy.deepcopy(self)
 
     def _followed_by(self, k: Array, v: Array) -> list[Array]:
         """Return all keys and all values. The new ones stay only if the caller then sets the length."""

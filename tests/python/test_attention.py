@@ -1,5 +1,6 @@
 """tilemul.attention, and its cache."""
 
+import copy
 import sys
 
 import ml_dtypes
@@ -45,6 +46,16 @@ def test_a_query_has_the_same_bits_padded_batched_and_decoded(normal, dtype):
     decoded = [tilemul.attention(q[:, step], k[:, step], v[:, step], causal=True, cache=cache) for step in steps]
     assert np.concatenate(decoded, 1).tobytes() == expected.tobytes()
     assert len(cache) == 300
+
+
+def test_a_copy_of_a_cache_goes_its_own_way(normal):
+    x, cache = normal((7, 8), np.float32), tilemul.Cache()
+    tilemul.attention(x[:4], x[:4], x[:4], cache=cache)
+    branch = copy.copy(cache)
+    tilemul.attention(x[4:5], x[4:5], x[4:5], cache=cache)
+    tilemul.attention(x[6:], x[6:], x[6:], cache=branch)
+    y = tilemul.attention(x[5:6], x[5:6], x[5:6], cache=cache)
+    assert y.tobytes() == tilemul.attention(x[5:6], x[:6], x[:6]).tobytes()
 
 
 def test_its_memory_is_linear_in_the_length(execute):

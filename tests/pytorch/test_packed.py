@@ -4,6 +4,7 @@ import copy
 import io
 import pickle
 import weakref
+from multiprocessing.reduction import ForkingPickler
 from pathlib import Path
 
 import pytest
@@ -90,6 +91,13 @@ def test_packed_weights_survive_pickle_deepcopy_and_state_dict(model, dtype):
         assert torch.equal(again(IDS), expected)
 
 
+def test_a_packed_model_goes_to_another_process_by_value():
+    layer = pack(nn.Linear(8, 3, bias=False), "int8")
+    message = bytes(ForkingPickler.dumps(layer))
+    assert b"rebuild_storage" not in message
+    assert torch.equal(pickle.loads(message)(torch.ones(8)), layer(torch.ones(8)))
+
+
 def test_a_state_dict_passes_between_packed_and_plain_models(model):
     twin, plain = copy.deepcopy(pack(model, "int8")), Model()
     expected = twin(IDS)
@@ -130,7 +138,7 @@ def test_nothing_reaches_for_the_memory_of_a_packed_weight(model):
     weight = pack(model).share_memory().head.weight
     assert torch.equal(torch.from_dlpack(weight), values)
     assert weight.tolist() == values.tolist()
-    uses = [lambda: setattr(weight, "data", values), weight.untyped_storage]
+    uses = [lambda: setattr(weight, "data", values), weight.untyped_storage, weight.storage]
     if hasattr(torch.jit, "trace"):
         uses.append(lambda: torch.jit.trace(model, IDS))
     for use in uses:
@@ -143,7 +151,8 @@ def test_nothing_reaches_for_the_memory_of_a_packed_weight(model):
 
 def test_a_packed_model_may_change_its_type_and_run_under_autocast(model):
     expected = pack(copy.deepcopy(model).bfloat16())(IDS)
-    assert torch.equal(pack(model, "bfloat16").bfloat16()(IDS), expected)
+    assert torch.equal(pack(model).bfloat16()(IDS), expected)
+    assert model.head.weight.weights.dtype == "bfloat16"
     with torch.autocast("cpu"), torch.no_grad():
         assert model.float().head(torch.ones(160)).dtype == torch.bfloat16
 

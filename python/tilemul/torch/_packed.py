@@ -1,7 +1,9 @@
 """A tensor whose values live in packed weights. A module that holds one needs no other change."""
 
 import dataclasses
+import pickle
 from collections.abc import Callable
+from multiprocessing.reduction import ForkingPickler
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_map_only
 
-from tilemul._weights import Weights
+from tilemul._weights import QUANTISED, Weights
 from tilemul.torch._convolutions import convolve, slide_of
 from tilemul.torch._kernels import FLOATS, HAS_TORCHSCRIPT, are_floats, layout_of, native, rows_like, threads
 from tilemul.torch._products import linear_by_parts, needs_autograd
@@ -119,6 +121,8 @@ def restore(state: dict[str, Any]) -> Tensor:
 
 restore.__module__ = "tilemul.torch"
 torch.serialization.add_safe_globals([restore])
+# For another process, PyTorch would share the memory of the state's tensors, which are gone before that process starts.
+ForkingPickler.register(PackedWeight, lambda weight: (pickle.loads, (pickle.dumps(weight),)))
 
 
 def _as_parameter(weight: PackedWeight) -> Tensor:
@@ -240,6 +244,10 @@ def _set_data(target: Tensor, source: Tensor) -> None:
     elif isinstance(source, PackedWeight):
         target.data = source
         target._storage, target._is_transposed = source._storage, source._is_transposed
+        name, old = str(source.dtype).removeprefix("torch."), source.weights
+        if name != "float32" and old.dtype not in (name, *QUANTISED):  # floats are rounded, as any weights would be
+            recipe = source._storage.recipe._replace(dtype=name)
+            target._storage = Storage(recipe.pack(source.unpack(), source._is_transposed, old.groups), recipe)
     else:
         raise _needs_unpacking("given other data, moved to another device or widened to float64")
 
@@ -247,6 +255,7 @@ def _set_data(target: Tensor, source: Tensor) -> None:
 # Methods that would go to a tensor's memory, and not through the dispatcher.
 _METHODS: dict[Any, Any] = {
     Tensor.__setitem__: _refusal("changed by assignment"),
+    Tensor.storage: _refusal("read as plain memory"),
     Tensor.untyped_storage: _refusal("read as plain memory"),
     Tensor.share_memory_: lambda w: w,  # it never changes, so other processes may as well have a copy
     Tensor.__dlpack__: lambda w, **options: w.unpack().__dlpack__(**options),
