@@ -80,9 +80,9 @@ class Array {
 
   tilemul_type type() const { return type_; }
   std::size_t axes() const { return layout_.shape.size(); }
-  Index count(std::size_t from_axis = 0) const {
+  Index count() const {
     Index elements = 1;
-    for (std::size_t axis = from_axis; axis < axes(); ++axis) elements *= size(axis);
+    for (std::size_t axis = 0; axis < axes(); ++axis) elements *= size(axis);
     return elements;
   }
   bool empty() const { return count() == 0; }

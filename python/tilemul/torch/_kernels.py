@@ -6,7 +6,6 @@ to PyTorch, which then computes it or says what is wrong with it.
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
@@ -17,7 +16,7 @@ if not hasattr(torch.Tensor, "__dlpack_c_exchange_api__"):
     raise ImportError(f"tilemul.torch needs PyTorch 2.10 or later, but this is {torch.__version__}")
 
 native = _native.torch
-native.attach(torch.Tensor, str(Path(torch._C.__file__ or "")))
+native.attach(torch.Tensor, torch._C.__file__)
 threads = torch.get_num_threads
 HAS_TORCHSCRIPT = hasattr(torch.jit, "trace")  # PyTorch 2.16 has none
 
@@ -55,11 +54,9 @@ def takes(name: str, *, out: str | None = None, in_place: str | None = None) -> 
 
         def to_first(first: torch.Tensor, *args: Any, **kwargs: Any) -> torch.Tensor | None:
             result = kernel(first, *args, **kwargs)
-            return (
-                first.copy_(result)
-                if result is not None and (result.shape, result.dtype) == (first.shape, first.dtype)
-                else None
-            )
+            if result is None or (result.shape, result.dtype) != (first.shape, first.dtype):
+                return None
+            return first.copy_(result)
 
         kernels.update({key: form for key, form in ((name, kernel), (out, to_out), (in_place, to_first)) if key})
         return kernel
