@@ -45,8 +45,8 @@ def test_the_report_names_what_falls_through(enabled):
     assert str(left).splitlines()[1] == "       2  aten::lgamma (float32)"
     tilemul.torch.disable()
     with tilemul.torch.report() as left:
-        x @ x
-    assert left == {"aten::mm (float32)": 1}
+        (x @ x).sum()
+    assert left == {"aten::mm (float32)": 1, "aten::sum (float32)": 1}
 
 
 def test_compiled_code_and_fused_layers_have_the_eager_bits(enabled):

@@ -27,7 +27,7 @@ _EXACT = """
 """
 # These are made of operators that tilemul takes.
 _COMPOSED = "_grouped_mm _native_batch_norm_legit_no_training _safe_softmax index_put linear logsumexp mean sum"
-_STEADY = frozenset(f"{_EXACT} {_COMPOSED}".split())
+_ALWAYS_STEADY, _STEADY_IF_ENABLED = frozenset(_EXACT.split()), frozenset(_COMPOSED.split())
 
 
 class Report(Counter[str]):
@@ -71,7 +71,8 @@ def _is_steady(name: str, args: Any, kwargs: dict[str, Any]) -> bool:
     """A factor on a term, and a complex product, round twice or fuse, as the code at hand does."""
     name = name.partition(".")[0].removesuffix("_")
     is_complex_product = name in ("mul", "div") and any(torch.is_tensor(arg) and arg.is_complex() for arg in args)
-    return name in _STEADY and kwargs.get("alpha", 1) == 1 and not is_complex_product
+    is_listed = name in _ALWAYS_STEADY or (name in _STEADY_IF_ENABLED and Settings.is_enabled)
+    return is_listed and kwargs.get("alpha", 1) == 1 and not is_complex_product
 
 
 @contextmanager
