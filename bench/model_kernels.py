@@ -6,7 +6,7 @@ The loops are taken from the compiled objects of cross builds:
     bench/model_kernels.py build/ppc64le build/aarch64
 
 A loop passes if it neither spills nor moves an accumulator, and if it sustains 90% of the rate that the same model
-gives to its multiply-adds alone. That of a narrow type, which also unpacks, is only reported.
+gives to its multiply-adds alone. One that also unpacks a narrow type has a lower bar, or is only reported.
 docs/kernels.md has the figures.
 """
 
@@ -46,7 +46,8 @@ TARGETS = (
     Target("mma_tiles.cpp", "powerpc64le", ("pwr10",), ENGINE_RUN, "gerpp", POWER_SPILL),
     Target("vsx_tiles.cpp", "powerpc64le", ("pwr9",), ENGINE_RUN, "xvmadd", POWER_SPILL),
     Target("neon_tiles.cpp", "aarch64", ("neoverse-n1", "neoverse-v1", "neoverse-v2"), VECTOR_TILE, "fmla", ARM_SPILL),
-    Target("mma_narrow.cpp", "powerpc64le", ("pwr10",), r"Ger<(\d+, \d+)>::sum", "ger", POWER_SPILL, 0),
+    Target("mma_narrow.cpp", "powerpc64le", ("pwr10",), r"Ger<(\d, \d)>::sum", "ger", POWER_SPILL),
+    Target("mma_narrow.cpp", "powerpc64le", ("pwr10",), r"Ger<(11, \d+)>::sum", "ger", POWER_SPILL, 0.75),
     Target("vsx_narrow.cpp", "powerpc64le", ("pwr9",), DOT_TILE, "vmsum", POWER_SPILL, 0, most_spills=1),
     Target("neon_narrow.cpp", "aarch64", ("neoverse-n1",), DOT_TILE, "smlal", r"\bsp\b", 0),
     Target("neon_dotprod.cpp", "aarch64", ("neoverse-n1",), DOT_TILE, "sdot", ARM_SPILL, 0),

@@ -10,16 +10,15 @@ namespace tilemul::internal {
 
 inline constexpr int engine_height = 4, engine_width = 8;
 
-/// Between values of k in the packed micro-panels.
+/// Between steps in a packed micro-panel of A, or in a sliver of weights.
 inline constexpr Index engine_a_step = engine_height * 16;
-template <class Real>
-inline constexpr Index engine_b_step = engine_width * sizeof(Real);
 
 /// Stores engine_width columns of engine_height vectors.
 using SumRun = void (*)(const Byte* a, const Byte* b, Index depth, void* sums);
 
-// A `Sums` type holds a tile's sums in registers. Its `Step` is the operands of one value of k; `load(step, v, a, b)`
-// loads a quarter of them, and `add(step, v)` multiplies vector v of A.
+// A `Sums` type holds a tile's sums in registers. Its `Step` is the operands of one value of k, or of one word of them,
+// with `b_step` bytes of B; `load(step, v, a, b)` loads a quarter of them, and `add(step, v)` does a quarter of the
+// work.
 
 /// A loop whose index is a constant, so that the arrays that it walks become registers.
 template <int count, class Visit>
@@ -32,7 +31,7 @@ template <int count, class Visit>
 
 template <class Sums>
 [[gnu::always_inline]] inline void add_steps(Sums& sums, const Byte*& a, const Byte*& b, Index depth) {
-  for (; depth > 0; --depth, a += engine_a_step, b += engine_b_step<typename Sums::Real>) {
+  for (; depth > 0; --depth, a += engine_a_step, b += Sums::b_step) {
     typename Sums::Step step;
     repeat<engine_height>([&](auto v) { Sums::load(step, v, a, b); });
     repeat<engine_height>([&](auto v) { sums.add(step, v); });
@@ -46,7 +45,7 @@ template <int ahead, int unroll, class Sums>
   static_assert(unroll % slots == 0);
   const auto advance = [&] {
     a += engine_a_step;
-    b += engine_b_step<typename Sums::Real>;
+    b += Sums::b_step;
   };
   Index rounds = (depth - ahead) / unroll;
   const Index plain = rounds > 0 ? depth - ahead - rounds * unroll : depth;

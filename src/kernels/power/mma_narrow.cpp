@@ -23,26 +23,52 @@ struct MmaNarrow : VsxVectors, WordMasks<MmaNarrow> {
 };
 using L = Lanes<MmaNarrow>;
 
-/// A pair is taken apart at each use, or GCC would copy its halves to other registers.
-[[gnu::always_inline]] inline Bits half_of(__vector_pair& pair, int which) {
-  Bits halves[2];
-  __builtin_vsx_disassemble_pair(halves, &pair);
-  return halves[which];
-}
-
 template <Type w_type, Type x_type = w_type>
-struct Ger {
+class Ger {
+ public:
   using Unit = std::uint32_t;
   static constexpr Type w = w_type, x = x_type;
   static constexpr int parts = traits(x).bits / traits(w).bits;  // words of X that meet one of W
+  static constexpr Index b_step = parts * engine_rows * sizeof(Unit);
 
+  [[gnu::flatten, gnu::noinline]] static void sum(const Byte* line, const Byte* units, Index lines,
+                                                  EngineBlock<L>& block) {
+    Ger engine;
+    repeat<8>([&](auto i) { __builtin_mma_xxsetaccz(&engine.sums_[i]); });
+    add_steps_pipelined<2, 6>(engine, line, units, lines);
+    repeat<8>([&](auto i) {
+      L::Word four[4];
+      __builtin_mma_disassemble_acc(four, &engine.sums_[i]);
+      repeat<4>([&](auto r) { block[i % 2 * 4 + r][i / 2] = four[r]; });
+    });
+  }
+
+  /// One line of W, unpacked as it is loaded, and the words of X that meet it.
+  struct Step {
+    Bits outputs[parts][4], rows[2 * parts];
+  };
+
+  [[gnu::always_inline]] static void load(Step& step, auto v, const Byte* line, const Byte* units) {
+    const auto words = L::get<Bits>(line + v * L::bytes);
+    if constexpr (v < 2 * parts) step.rows[v] = L::get<Bits>(units + v * L::bytes);
+    repeat<parts>([&](auto part) { step.outputs[part][v] = operand(words, part); });
+  }
+
+  [[gnu::always_inline]] void add(const Step& step, auto quarter) {
+    repeat<2 * parts>([&](auto turn) {
+      constexpr int part = (quarter * 2 * parts + turn) / 8, i = (quarter * 2 * parts + turn) % 8;
+      ger(&sums_[i], step.rows[2 * part + i % 2], step.outputs[part][i / 2]);
+    });
+  }
+
+ private:
   [[gnu::always_inline]] static Bits operand(Bits word, int part) {
     if constexpr (x == Type::int4) return word ^ 0x88;  // xvi4ger8 has no unsigned form
     if constexpr (parts == 2) return part == 0 ? word & 15 : word >> 4;
     return word;
   }
 
-  [[gnu::always_inline]] static void add(__vector_quad* sums, Bits rows, Bits outputs) {
+  [[gnu::always_inline]] static void ger(__vector_quad* sums, Bits rows, Bits outputs) {
     if constexpr (x == Type::float32) __builtin_mma_xvf32gerpp(sums, rows, outputs);
     if constexpr (x == Type::float16) __builtin_mma_xvf16ger2pp(sums, rows, outputs);
     if constexpr (x == Type::bfloat16) __builtin_mma_xvbf16ger2pp(sums, rows, outputs);
@@ -51,24 +77,7 @@ struct Ger {
     if constexpr (x == Type::int4) __builtin_mma_xvi4ger8pp(sums, rows, outputs);
   }
 
-  [[gnu::flatten, gnu::noinline]] static void sum(const Byte* line, const Byte* units, Index lines,
-                                                  EngineBlock<L>& block) {
-    __vector_quad sums[8];
-    repeat<8>([&](auto i) { __builtin_mma_xxsetaccz(&sums[i]); });
-#pragma GCC unroll 2
-    for (; lines > 0; --lines, line += line_bytes, units += parts * 2 * L::bytes)
-      repeat<parts>([&](auto part) {
-        const auto* pairs = reinterpret_cast<const __vector_pair*>(line);
-        __vector_pair outputs[2] = {pairs[0], pairs[1]}, rows = reinterpret_cast<const __vector_pair*>(units)[part];
-        repeat<8>(
-            [&](auto i) { add(&sums[i], half_of(rows, i / 4), operand(half_of(outputs[i % 4 / 2], i % 2), part)); });
-      });
-    repeat<8>([&](auto i) {
-      L::Word four[4];
-      __builtin_mma_disassemble_acc(four, &sums[i]);
-      repeat<4>([&](auto r) { block[i / 4 * 4 + r][i % 4] = four[r]; });
-    });
-  }
+  __vector_quad sums_[8];  // 2 v + g holds vector v of the outputs, for rows 4 g to 4 g + 3
 };
 
 /// xvf32gerpp has the bits of the vector tiles, so each takes the pieces on which it is faster.

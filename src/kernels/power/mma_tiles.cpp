@@ -11,12 +11,12 @@ namespace {
 
 /// The eight accumulators, as the first `rows` by `columns` reals of a tile. Accumulator 2 v + g holds vector v of
 /// columns 4 g to 4 g + 3.
-template <class RealType, int rows, int columns>
+template <class Real, int rows, int columns>
 class Accumulators {
  public:
-  using Real = RealType;
   static constexpr bool single = sizeof(Real) == 4;
   static constexpr int lanes = 16 / sizeof(Real), vectors = (rows + lanes - 1) / lanes;
+  static constexpr Index b_step = engine_width * sizeof(Real);
 
   /// One value of k. Four reals of B are a vector of floats, or a pair of vectors of doubles.
   struct Step {

@@ -10,13 +10,13 @@ extern const ByType<TileKernels> vsx_tiles;
 
 namespace {
 
-template <class RealType>
+template <class Real>
 class Diagonals {
  public:
-  using Real = RealType;
   using V = Vec<Vsx, Real, 1>;
   using Raw = typename V::Raw;
   static constexpr int lanes = V::lanes, half = lanes / 2, groups = engine_width / lanes;
+  static constexpr Index b_step = engine_width * sizeof(Real);
 
   struct Step {
     Raw a[engine_height][2], b[4];  // each vector of A in two orders; of B in two for floats, and one for doubles
