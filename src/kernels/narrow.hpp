@@ -86,6 +86,9 @@ struct WordKernel {
   void (*leave)() = nullptr;
   int w_centre = 0;         // `multiply` takes each weight less this, for an instruction that needs them signed
   bool seven_bits = false;  // it takes only the 128 weights from `seven_bits_least` on
+
+  /// If not null, rearranges the first `bytes` of each row of a stage of X in place, once for all the pieces it meets.
+  void (*arrange)(Byte* x, Index rows, Index bytes) = nullptr;
 };
 
 /// `rows` rows of `count` contiguous elements.

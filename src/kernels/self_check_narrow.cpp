@@ -63,6 +63,10 @@ bool multiplies_alike(PieceFunction function, const Piece& piece, Index most_row
   });
 }
 
+void arrange_x(const WordKernel& kernel, Index depth) {
+  if (kernel.arrange != nullptr) kernel.arrange(as_bytes(memory.x), rows, depth * traits(kernel.x).bits / 8);
+}
+
 /// Stores the values as X, less half of their range, in the form that a kernel reads.
 void encode_x(const WordKernel& kernel, int value_bits, Index depth) {
   const int bits = traits(kernel.x).bits;
@@ -74,6 +78,7 @@ void encode_x(const WordKernel& kernel, int value_bits, Index depth) {
     for (Index p = 0; p < depth; ++p)
       memory.groups[i][p / least_group].negated_sum -= static_cast<std::int32_t>(memory.values[i][p]) + offset;
   }
+  arrange_x(kernel, depth);
 }
 
 bool matches_on_integers(const WordKernel& kernel) {
@@ -109,6 +114,7 @@ bool matches_on_floats(const WordKernel& kernel) {
       {as_bytes(memory.values), sizeof(memory.values[0]), as_bytes(memory.x), x_row_bytes, rows, depth});
   multiply(portable.multiply[type], piece, rows, 0);
   for (Index i = 0; i < rows; ++i) std::memcpy(memory.x[i], memory.values[i], sizeof(memory.values[i]));
+  arrange_x(kernel, depth);
   return multiplies_alike(kernel.multiply, piece);
 }
 

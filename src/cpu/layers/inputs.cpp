@@ -63,6 +63,8 @@ void LayerBlock::pack_x(Range depth, Index stage) const {
     }
     work.rows[row].sum += kernels.encode_row(bits, reordered, values, count, method.x_offset, x.at(row) + p * bits / 8);
   });
+  if (method.kernel->arrange != nullptr)
+    method.kernel->arrange(x.data, rows.size(), round_up(depth.size(), method.kernel->depth_unit) * bits / 8);
 }
 
 void LayerBlock::pack_w(Range some, Range depth, Corner next) const {

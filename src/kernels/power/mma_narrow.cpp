@@ -83,7 +83,7 @@ class Ger {
 /// xvf32gerpp has the bits of the vector tiles, so each takes the pieces on which it is faster.
 void multiply_floats(const Piece& piece) {
   if (piece.rows < engine_rows / 2) return sweep<L, FloatTiles<L, Type::float32>>(piece);
-  EngineTiles<L, Ger<Type::float32>>::multiply(piece);
+  EngineTiles<L, Ger<Type::float32>>::multiply_plain(piece);
 }
 
 constexpr NarrowKernels vectors_with_engine() {

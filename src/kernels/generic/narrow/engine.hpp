@@ -1,5 +1,5 @@
 // What the matrix engines that live in vector registers share. Each instruction wants several rows of X in one vector,
-// so eight rows are interleaved once, and then meet each sliver of the piece.
+// so each eight rows are interleaved when X is packed. A sliver then stays in L1 while all of them pass it.
 //
 // An engine gives the types `w` and `x`, the `Unit` of one row that an instruction takes, and
 //   sum(w, x, lines, block): the sums of so many lines of a sliver, from +0, where x holds 8 units for each step.
@@ -17,12 +17,32 @@ using EngineBlock = typename L::Word[engine_rows][L::per_line];
 template <class L, class Engine>
 class EngineTiles {
  public:
+  static void arrange(Byte* x, Index rows, Index bytes) {
+    alignas(line_bytes) Byte interleaved[engine_rows * stage_bytes];
+    for (; rows > 0; rows -= engine_rows, x += engine_rows * x_row_bytes) {
+      interleave(x, rows, bytes, interleaved);
+      __builtin_memcpy(x, interleaved, engine_rows * bytes);
+    }
+  }
+
   static void multiply(const Piece& piece) {
     const Raw alpha = L::all(Engine::w == Type::float32 ? piece.alpha : 1);
     sweep(piece, piece.depth, [&](Word sum, Word old, const Place& /*place*/) {
       if constexpr (is_integer(Engine::w)) return old + sum;
       if constexpr (!is_integer(Engine::w)) return bits(L::fma(alpha, real(sum), real(old)));
     });
+  }
+
+  /// For an X that vector tiles read too, and that is therefore not arranged.
+  static void multiply_plain(const Piece& piece) {
+    alignas(line_bytes) Byte interleaved[engine_rows * stage_bytes];
+    Piece part = piece;
+    part.x = interleaved;
+    for (Index row = 0; row < piece.rows; row += engine_rows, part.sums += engine_rows * piece.sums_row) {
+      part.rows = L::least(piece.rows - row, engine_rows);
+      interleave(piece.x + row * x_row_bytes, part.rows, piece.depth * x_bits / 8, interleaved);
+      multiply(part);
+    }
   }
 
   static void multiply_groups(const Piece& piece) {
@@ -85,12 +105,11 @@ class EngineTiles {
   template <class Fold>
   [[gnu::always_inline]] static void sweep(const Piece& given, Index span, const Fold& fold) {
     const Piece piece = given;
-    alignas(line_bytes) Byte x[engine_rows * stage_bytes];
     EngineBlock<L> block;
-    for (Index row = 0; row < piece.rows; row += engine_rows) {
-      const Index rows = L::least(piece.rows - row, engine_rows);
-      interleave(piece.x + row * x_row_bytes, rows, piece.depth * x_bits / 8, x);
-      for (Index sliver = 0; sliver < piece.slivers; ++sliver)
+    for (Index sliver = 0; sliver < piece.slivers; ++sliver)
+      for (Index row = 0; row < piece.rows; row += engine_rows) {
+        const Index rows = L::least(piece.rows - row, engine_rows);
+        const Byte* x = piece.x + row * x_row_bytes;
         for (Index group = 0, done = 0; done < piece.depth; ++group, done += span) {
           Engine::sum(piece.w + sliver * piece.w_sliver + done / per_word * line_bytes,
                       x + done * x_bits / 8 * engine_rows, L::least(span, piece.depth - done) / per_word, block);
@@ -102,7 +121,7 @@ class EngineTiles {
               L::put(sums, fold(block[r][v], L::get(sums) & kept, Place{row + r, sliver, group, v}));
           }
         }
-    }
+      }
   }
 };
 
@@ -111,6 +130,8 @@ template <class Isa, class Engine>
 constexpr WordKernel make_engine_kernel() {
   using Tiles = EngineTiles<Lanes<Isa>, Engine>;
   WordKernel kernel{Isa::name, Engine::w, Engine::x, Tiles::multiply};
+  kernel.row_unit = engine_rows;
+  kernel.arrange = Tiles::arrange;
   if constexpr (Engine::x == Type::int8) kernel.multiply_groups = Tiles::multiply_groups;
   if constexpr (is_integer(Engine::x)) kernel.least_rows = engine_rows / 2 + 1;
   return kernel;
