@@ -62,7 +62,32 @@ struct Piece {
   Index ahead_sliver, ahead_bytes;
 };
 
+/// Rows of X, by a W of floats in which each output's row is contiguous. The depth is a multiple of
+/// `unpacked_unit`. With fewer outputs than that, the rows before W's first must exist to make them up.
+struct UnpackedPiece {
+  const Byte* w;
+  Index w_row, outputs, depth;
+  const Byte* x;
+  Index x_stage, rows;  // from one stage of X to the next
+  Byte* sums;
+  Index sums_row;
+  bool first;
+  float alpha;
+};
+
+/// One row of X, and `depth` rows of W that each hold a 32-bit value for every output.
+struct Terms {
+  const Byte *x, *w;
+  Index w_row, depth;
+  Byte* sums;
+  Index outputs;                // whole pieces
+  std::int32_t x_zero, w_zero;  // of integers
+  const Byte* ahead;            // as much of the user's W again, for prefetching
+  Index ahead_row, ahead_bits;
+};
+
 using PieceFunction = void (*)(const Piece& piece);
+using UnpackedFunction = void (*)(const UnpackedPiece& piece);
 
 /// How an int8 of -64 is stored. Quantisers offer a range of -64 to 63 for the sake of CPUs without VNNI.
 inline constexpr int seven_bits_least = 64;
@@ -79,9 +104,13 @@ struct WordKernel {
   /// For each group in order, sum = fma(scale * x's scale, float(w x - zero * x's sum), sum). May be null.
   PieceFunction multiply_groups = nullptr;
 
+  /// Both or neither: the sums of `multiply`, for a W that is not in slivers and needs no padding. See NarrowKernels.
+  UnpackedFunction multiply_unpacked = nullptr;
+  void (*add_terms)(const Terms& terms) = nullptr;  // of an even depth
+
   int depth_unit = least_group;  // at most 16 words
   int row_unit = 1;              // it may read X and write sums up to a multiple of so many rows; at most 16
-  int least_rows = 1;            // with fewer, a later integer kernel is faster
+  int least_rows = 1;            // with fewer, a later kernel with the same bits is faster
   void (*enter)() = nullptr;     // around many pieces, for an engine with state to set up
   void (*leave)() = nullptr;
   int w_centre = 0;         // `multiply` takes each weight less this, for an instruction that needs them signed
@@ -106,30 +135,6 @@ struct Offsets {
   std::int32_t x_sum, x_zero, w_centre;
 };
 
-/// One row of X, and `depth` rows of W that each hold a 32-bit value for every output.
-struct Terms {
-  const Byte *x, *w;
-  Index w_row, depth;
-  Byte* sums;
-  Index outputs;                // whole pieces
-  std::int32_t x_zero, w_zero;  // of integers
-  const Byte* ahead;            // as much of the user's W again, for prefetching
-  Index ahead_row, ahead_bits;
-};
-
-/// Rows of a float32 X, by a W of floats in which each output's row is contiguous. The depth is a multiple of
-/// `unpacked_unit`. With fewer outputs than that, the rows before W's first must exist to make them up.
-struct UnpackedPiece {
-  const Byte* w;
-  Index w_row, outputs, depth;
-  const Byte* x;
-  Index x_stage, rows;  // each run of X is a stage
-  Byte* sums;
-  Index sums_row;
-  bool first;
-  float alpha;
-};
-
 inline constexpr Index unpacked_unit = 16;
 inline constexpr int most_decoding_rows = 4;
 
@@ -142,7 +147,7 @@ struct NarrowKernels {
   /// ones decode as they load, and take up to `most_decoding_rows` rows and groups in which scale * zero is exact.
   PieceFunction multiply[all_type_count];
   /// The same for each run in turn, by the float type of a W that is not in slivers.
-  void (*multiply_unpacked[all_type_count])(const UnpackedPiece& piece);
+  UnpackedFunction multiply_unpacked[all_type_count];
   /// Adds to the sums of one float32 sliver, where X has a line for each value of k, and each output its own lane.
   PieceFunction multiply_lanes;
   /// Continue each sum with its terms, in order.

@@ -13,7 +13,7 @@ namespace {
 constinit const NarrowKernels& portable = portable_narrow.base;
 
 // Every height of a vector tile, and an engine's whole tiles with an edge in both directions.
-constexpr Index heights[] = {1, 2, 3, 4, 5, 6, 19}, rows = 19, padded_rows = 32, slivers = 3;
+constexpr Index heights[] = {1, 2, 3, 4, 5, 6, 8, 19}, rows = 19, padded_rows = 32, slivers = 3;
 constexpr Index row_values = x_row_bytes / 4, outputs = slivers * sliver_outputs, most_lines = 64;
 
 struct alignas(line_bytes) Memory {
@@ -44,7 +44,7 @@ Piece piece_of(Index depth, Index zero_bits) {
 }
 
 /// Twice, so that the second call continues the sums of the first.
-void multiply(PieceFunction function, Piece piece, Index height, int side) {
+void multiply(const auto& function, Piece piece, Index height, int side) {
   piece.rows = height;
   piece.sums = as_bytes(memory.sums[side]);
   for (const bool first : {true, false}) {
@@ -54,7 +54,7 @@ void multiply(PieceFunction function, Piece piece, Index height, int side) {
 }
 
 /// Compares with the portable sums, which are in place.
-bool multiplies_alike(PieceFunction function, const Piece& piece, Index most_rows = rows) {
+bool multiplies_alike(const auto& function, const Piece& piece, Index most_rows = rows) {
   return std::ranges::all_of(heights, [&](Index height) {
     if (height > most_rows) return true;
     randomise(memory.sums[1], any_float);
@@ -102,6 +102,14 @@ bool matches_on_integers(const WordKernel& kernel) {
   return true;
 }
 
+/// Takes a piece's 16-bit weights as one row for each output.
+auto on_rows(UnpackedFunction function) {
+  return [=](const Piece& piece) {
+    function({piece.w, 2 * piece.depth, outputs, piece.depth, piece.x, 0, piece.rows, piece.sums, piece.sums_row,
+              piece.first, 1});
+  };
+}
+
 /// The values have so few bits that no sum is rounded, in whatever order.
 bool matches_on_floats(const WordKernel& kernel) {
   constexpr Index depth = 64;
@@ -110,12 +118,25 @@ bool matches_on_floats(const WordKernel& kernel) {
   const int type = static_cast<int>(kernel.w);
   randomise(memory.w, bits);
   randomise(memory.values, bits);
-  portable.widen[type](
-      {as_bytes(memory.values), sizeof(memory.values[0]), as_bytes(memory.x), x_row_bytes, rows, depth});
-  multiply(portable.multiply[type], piece, rows, 0);
-  for (Index i = 0; i < rows; ++i) std::memcpy(memory.x[i], memory.values[i], sizeof(memory.values[i]));
-  arrange_x(kernel, depth);
-  return multiplies_alike(kernel.multiply, piece);
+  const Byte* values = as_bytes(memory.values);
+  Byte* x = as_bytes(memory.x);
+  const auto widen_x = [&] { portable.widen[type]({values, sizeof(memory.values[0]), x, x_row_bytes, rows, depth}); };
+  const auto alike = [&](const auto& reference, const auto& function) {
+    widen_x();
+    multiply(reference, piece, rows, 0);
+    for (Index i = 0; i < rows; ++i) std::memcpy(memory.x[i], memory.values[i], sizeof(memory.values[i]));
+    arrange_x(kernel, depth);
+    return multiplies_alike(function, piece);
+  };
+  if (!alike(portable.multiply[type], kernel.multiply)) return false;
+  if (kernel.multiply_unpacked == nullptr) return true;
+  if (!alike(on_rows(portable.multiply_unpacked[type]), on_rows(kernel.multiply_unpacked))) return false;
+
+  widen_x();  // which serves as W too
+  std::memset(memory.sums, 0, sizeof(memory.sums));
+  portable.add_float_terms({x, x, x_row_bytes, 16, as_bytes(memory.sums[0]), depth, 0, 0, x, 0, 0});
+  kernel.add_terms({values, x, x_row_bytes, 16, as_bytes(memory.sums[1]), depth, 0, 0, x, 0, 0});
+  return std::memcmp(memory.sums[0], memory.sums[1], sizeof(memory.sums[0])) == 0;
 }
 
 }  // namespace

@@ -51,8 +51,11 @@ Method method_of(const Layer& layer) {
              !method.depthwise) {
     method.kernel = word_kernel(w, x, layer.rows, false);
   }
-  method.row_by_row = by_outputs && method.kernel == nullptr;
-  method.in_rows = layer.packed == nullptr && method.kernel == nullptr && !method.row_by_row && !is_integer(w) &&
+  const WordKernel* kernel = method.kernel;
+  const bool may_stay_unpacked =
+      kernel == nullptr || (kernel->multiply_unpacked != nullptr && layer.depth % kernel->depth_unit == 0);
+  method.row_by_row = by_outputs && may_stay_unpacked;
+  method.in_rows = layer.packed == nullptr && may_stay_unpacked && !method.row_by_row && !is_integer(w) &&
                    layer.rows <= most_unpacked_rows && layer.w.pixels.column_stride == 1 &&
                    layer.depth % unpacked_unit == 0 && layer.outputs >= unpacked_unit;
   // A few rows decode 16-bit floats as they load. Padding an odd depth could change the sign of a zero.

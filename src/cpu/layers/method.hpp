@@ -13,7 +13,7 @@ struct Method {
   bool quantises = false;              // a float X
   bool grouped = false;                // in several groups
   bool depthwise = false;
-  bool row_by_row = false;                  // an unpacked W is not packed at all, and there is no kernel
+  bool row_by_row = false;                  // an unpacked W is not packed at all
   bool in_rows = false;                     // likewise, for a W of floats that is contiguous along k
   Type w{};                                 // as the slivers hold it
   bool wide_row = false;                    // one row of X, whose tile has eight vectors: it only waits for W
@@ -22,6 +22,8 @@ struct Method {
   std::int32_t w_offset = 0, x_offset = 0;  // added to the user's integers, for the kernel's types
 
   bool integer() const { return kernel != nullptr && is_integer(kernel->w); }
+  /// The factor of each run's sum. A kernel's sums get alpha only when they are whole.
+  double run_factor(const Layer& layer) const { return kernel != nullptr ? 1 : layer.alpha; }
   Index row_unit() const { return kernel != nullptr ? kernel->row_unit : 1; }
 };
 

@@ -1,7 +1,9 @@
-// Tiles of exact integer sums, over an instruction set's dot products.
+// Tiles over an instruction set's dot products: exact sums of integers, or sums of bfloat16 with its own rounding.
 #pragma once
 
 #include "kernels/generic/narrow/sweep.hpp"
+#include "kernels/generic/narrow/terms.hpp"
+#include "kernels/generic/narrow/unpacked_tile.hpp"
 
 namespace tilemul::internal {
 
@@ -37,9 +39,15 @@ struct DotTiles {
   }
 
   [[gnu::always_inline]] static Word dot(Word sums, Word w, Word x) {
+    if constexpr (x_type == Type::bfloat16) return Isa::dot_bfloat16(sums, w, x);
     if constexpr (x_type == Type::int16) return Isa::dot16(sums, w, x);
     if constexpr (short_sums) return Isa::dot8_short(sums, w, x);
     if constexpr (x_type == Type::int8 && !short_sums) return Isa::dot8(sums, w, x);
+  }
+
+  [[gnu::always_inline]] static void add_to(Byte* to, Word sums) {
+    if constexpr (is_integer(w_type)) L::put(to, L::get(to) + sums);
+    if constexpr (!is_integer(w_type)) L::store(to, L::load(to) + L::template as<typename L::Raw>(sums));
   }
 
   template <int rows, int vectors>
@@ -87,7 +95,7 @@ struct DotTiles {
             Word weights[vectors];
             Place::for_each([&](int r, int v) {
               if (r == 0) weights[v] = part_of(L::get(place.at(w, v)), part);
-              sums[r][v] = dot(sums[r][v], weights[v], L::words(L::template get<std::uint32_t>(x + r * x_row_bytes)));
+              sums[r][v] = dot(sums[r][v], weights[v], L::words_at(x + r * x_row_bytes));
             });
             // Loading a word again is cheaper than the register to hold it.
             if constexpr (rows > 4 || vectors > 4) w = L::opaque(w);
@@ -106,7 +114,7 @@ struct DotTiles {
         }
         done += span;
         if constexpr (!scaled) {
-          place.for_each_sum([&](int r, int v, Byte* to) { L::put(to, L::get(to) + sums[r][v]); });
+          place.for_each_sum([&](int r, int v, Byte* to) { add_to(to, sums[r][v]); });
           continue;
         }
         if (short_sums && piece.groups.size > span) {
@@ -119,7 +127,7 @@ struct DotTiles {
             continue;
           }
         }
-        fold(place, group++, sums);
+        if constexpr (scaled) fold(place, group++, sums);
       }
     }
     spot = place.spot;
@@ -130,7 +138,11 @@ template <class Isa, Type w, Type x>
 constexpr WordKernel make_dot_kernel() {
   using L = Lanes<Isa>;
   WordKernel kernel{Isa::name, w, x, sweep<L, DotTiles<L, w, x, false>>};
-  if constexpr (w != Type::int16) kernel.multiply_groups = sweep<L, DotTiles<L, w, x, true>>;
+  if constexpr (traits(w).bits <= 8) kernel.multiply_groups = sweep<L, DotTiles<L, w, x, true>>;
+  if constexpr (!is_integer(w)) {
+    kernel.multiply_unpacked = UnpackedTiles<L, w, x>::multiply;
+    kernel.add_terms = add_terms<L, x>;
+  }
   kernel.w_centre = w_centre_of<Isa>();
   kernel.seven_bits = takes_seven_bits<Isa>;
   return kernel;

@@ -11,6 +11,9 @@ namespace tilemul::internal {
 
 inline constexpr int engine_rows = 8;
 
+/// With no more than half of its rows in use, an engine is no faster than the dot instructions.
+inline constexpr int least_engine_rows = engine_rows / 2 + 1;
+
 template <class L>
 using EngineBlock = typename L::Word[engine_rows][L::per_line];
 
@@ -125,7 +128,6 @@ class EngineTiles {
   }
 };
 
-/// With fewer than half of its rows in use, an engine is no faster than the dot instructions.
 template <class Isa, class Engine>
 constexpr WordKernel make_engine_kernel() {
   using Tiles = EngineTiles<Lanes<Isa>, Engine>;
@@ -133,7 +135,7 @@ constexpr WordKernel make_engine_kernel() {
   kernel.row_unit = engine_rows;
   kernel.arrange = Tiles::arrange;
   if constexpr (Engine::x == Type::int8) kernel.multiply_groups = Tiles::multiply_groups;
-  if constexpr (is_integer(Engine::x)) kernel.least_rows = engine_rows / 2 + 1;
+  if constexpr (is_integer(Engine::x)) kernel.least_rows = least_engine_rows;
   return kernel;
 }
 

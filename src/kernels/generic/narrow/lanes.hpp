@@ -8,6 +8,7 @@
 //   dot16(sums, w, x): adds to each int32 the two products of int16 that lie in it, modulo 2^32
 //   dot8(sums, w, x): the same for four products of an unsigned byte of w and a signed one of x
 //   dot8_short(sums, w, x): failing that, adds to each int16 the two such products that lie in it
+//   dot_bfloat16(sums, w, x): adds to each float32 the two products of bfloat16 that lie in it, rounding as it will
 //   w_centre: what dot8 takes from each byte of w, if anything
 //   seven_bits: if dot8 is exact only on such weights; see WordKernel
 // All lanes of x hold the same word.
@@ -56,6 +57,7 @@ struct Lanes : Vec<IsaTag, float, 1> {
     __builtin_memcpy(to, &vector, sizeof(vector));
   }
   [[gnu::always_inline]] static Word words(std::uint32_t value) { return Word{} + value; }
+  [[gnu::always_inline]] static Word words_at(const Byte* from) { return words(get<std::uint32_t>(from)); }
   [[gnu::always_inline]] static Raw to_float(Word value) { return __builtin_convertvector(as<Int>(value), Raw); }
   [[gnu::always_inline]] static Raw shifted(Raw x, Raw n) { return as<Raw>(as<Word>(x) + (as<Word>(n) << 23)); }
 

@@ -42,8 +42,8 @@ constexpr NarrowKernels make_narrow_kernels() {
   kernels.round[static_cast<int>(float16)] = Convert<L>::template round<float16>;
   kernels.round[static_cast<int>(bfloat16)] = Convert<L>::template round<bfloat16>;
   kernels.multiply_lanes = multiply_lanes<L>;
-  kernels.add_float_terms = add_terms<L, false>;
-  kernels.add_integer_terms = add_terms<L, true>;
+  kernels.add_float_terms = add_terms<L, float32>;
+  kernels.add_integer_terms = add_terms<L, int32>;
   kernels.adopt_lines = Convert<L>::adopt_lines;
   kernels.encode_lines = Convert<L>::encode_lines;
   kernels.encode_row = Convert<L>::encode_row;

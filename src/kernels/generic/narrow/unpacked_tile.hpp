@@ -1,4 +1,5 @@
-// Tiles in gemm's arithmetic, for a few rows of X by a W that lies as models keep it: each output's row contiguous.
+// Tiles for a few rows of X by a W that lies as models keep it: each output's row contiguous. With a float32 X they
+// have gemm's arithmetic, and with a bfloat16 one that of the dot tiles, in which a run is a whole stage.
 //
 // Each lane takes one row of W, through a transposition in registers. The time goes into reading W, and neighbouring
 // rows would be many short streams. So each lane has its own share of the outputs, and reads it from end to end.
@@ -9,18 +10,19 @@
 
 namespace tilemul::internal {
 
-template <class L, Type type>
+template <class L, Type type, Type x_type = Type::float32>
 class UnpackedTiles {
   using Raw = typename L::Raw;
   using Words = Transposed<typename L::Base>;
   using Decoder = Codec<L, type, true>;
   static constexpr int per_word = Decoder::per_word, most_rows = L::Isa::registers >= 16 ? 8 : 1;
+  static constexpr int parts = traits(x_type).bits / traits(type).bits;  // words of X that meet one of W
 
  public:
   static void multiply(const UnpackedPiece& piece) { multiply(piece, std::make_integer_sequence<int, most_rows>{}); }
 
  private:
-  static constexpr Index run_bytes = run_length / per_word * 4;
+  static constexpr Index run_bytes = stage_bytes / parts;
 
   /// Of the next run: the first lane's weights, the bytes to the next lane's, X, and how far ahead to fetch.
   struct Place {
@@ -77,6 +79,20 @@ class UnpackedTiles {
     for_each_sum([&](int r, int i, Byte* sum) { __builtin_memcpy(sum, &totals[r][i], sizeof(float)); });
   }
 
+  /// Adds one part of each lane's word, times the word of each row of X that meets it.
+  template <int rows>
+  [[gnu::always_inline]] static void add_part(Raw (&sums)[rows], Raw word, int part, const Byte* x) {
+    using Word = typename L::Word;
+    const Raw weights = x_type == Type::float32 ? Decoder{}(reinterpret_cast<const Byte*>(&word), part) : word;
+#pragma GCC unroll 8
+    for (int r = 0; r < rows; ++r, x += x_row_bytes) {
+      if constexpr (x_type == Type::float32) sums[r] = L::add_product(sums[r], weights, L::broadcast(x));
+      if constexpr (x_type == Type::bfloat16)
+        sums[r] = L::template as<Raw>(
+            L::Isa::dot_bfloat16(L::template as<Word>(sums[r]), L::template as<Word>(weights), L::words_at(x)));
+    }
+  }
+
   /// Adds `bytes` of each lane's row in each of some runs to the totals, and moves the place past them.
   template <int rows, int runs>
   [[gnu::always_inline]] static void add_runs(const UnpackedPiece& piece, Place& place, Index bytes,
@@ -84,7 +100,7 @@ class UnpackedTiles {
     constexpr Index step = Words::width * L::element, fetches = L::lanes * step / line_bytes;
     Raw sums[runs][rows]{};
     const Byte* x = place.x;
-    for (const Byte* w = place.w; w < place.w + bytes; w += step, x += step * per_word) {
+    for (const Byte* w = place.w; w < place.w + bytes; w += step, x += step * parts) {
       // The steps within a line fetch for the lanes in turn.
       const auto turn = static_cast<Index>(reinterpret_cast<std::uintptr_t>(w) % line_bytes / step);
       const Byte* next = w + place.ahead + turn * fetches * place.apart;
@@ -94,14 +110,8 @@ class UnpackedTiles {
         for (int i = 0; i < fetches; ++i) __builtin_prefetch(next + run * run_bytes + i * place.apart);
         const Words words(w + run * run_bytes, place.apart);
 #pragma GCC unroll 16
-        for (int p = 0; p < Words::width * per_word; ++p) {
-          const Raw word = words[p / per_word];
-          const Raw weights = Decoder{}(reinterpret_cast<const Byte*>(&word), p % per_word);
-          const Byte* values = x + run * piece.x_stage + p * L::element;
-#pragma GCC unroll 8
-          for (int r = 0; r < rows; ++r)
-            sums[run][r] = L::add_product(sums[run][r], weights, L::broadcast(values + r * x_row_bytes));
-        }
+        for (int p = 0; p < Words::width * parts; ++p)
+          add_part(sums[run], words[p / parts], p % parts, x + run * piece.x_stage + p * L::element);
       }
     }
 #pragma GCC unroll 8
