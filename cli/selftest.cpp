@@ -62,7 +62,8 @@ bool passes_here(const std::string& isa) {
   setenv("TILEMUL_ISA", isa.c_str(), 1);
   unsetenv("TILEMUL_BATCH_INVARIANT");
   if (!contains(all_isas(), isa)) throw std::runtime_error("cannot test the instruction set " + isa);
-  if (isa != info().isa && isa != tilemul_get_isa(TILEMUL_INT8) && tilemul_count_faulty_kernels() == 0) {
+  const bool serves = std::ranges::any_of(narrow_isas(), [&](const auto& chosen) { return isa == chosen.second; });
+  if (isa != info().isa && !serves && tilemul_count_faulty_kernels() == 0) {
     fmt::print("{:11} skipped: the operating system does not permit it\n", isa);
     return true;
   }
