@@ -42,6 +42,7 @@ ENGINE_RUN = r"sum_whole_run<(\w+)>"
 POWER_SPILL = r"^(p?st|xxm[ft]acc|xxsetaccz)|\(1\)"
 ARM_SPILL = r"^st|\bsp\b"
 DOT_TILE = r"DotTiles<.*, (\d+, \d+), false>::run<6>"
+MMLA_TILE = r"Mmla<.*, (\d+, \d+)>::sum"
 TARGETS = (
     Target("mma_tiles.cpp", "powerpc64le", ("pwr10",), ENGINE_RUN, "gerpp", POWER_SPILL),
     Target("vsx_tiles.cpp", "powerpc64le", ("pwr9",), ENGINE_RUN, "xvmadd", POWER_SPILL),
@@ -51,7 +52,8 @@ TARGETS = (
     Target("vsx_narrow.cpp", "powerpc64le", ("pwr9",), DOT_TILE, "vmsum", POWER_SPILL, 0, most_spills=1),
     Target("neon_narrow.cpp", "aarch64", ("neoverse-n1",), DOT_TILE, "smlal", r"\bsp\b", 0),
     Target("neon_dotprod.cpp", "aarch64", ("neoverse-n1",), DOT_TILE, "sdot", ARM_SPILL, 0),
-    Target("neon_i8mm.cpp", "aarch64", ("neoverse-v1",), r"Usmmla<(\d+)>::sum", "usmmla", ARM_SPILL, 0),
+    Target("neon_i8mm.cpp", "aarch64", ("neoverse-v1",), MMLA_TILE, "usmmla", ARM_SPILL, 0),
+    Target("neon_bf16.cpp", "aarch64", ("neoverse-v1",), MMLA_TILE, "bfmmla", ARM_SPILL, 0.75),
 )
 
 Listing = list[tuple[int, str]]

@@ -97,6 +97,7 @@ function(add_suite name program)
 endfunction()
 
 set(dot_tests NarrowKernels.*:*Integer*:Linear.*Quantised*:Linear.*Edge*:Linear.*Batch*)
+set(bfloat16_tests NarrowKernels.*:Native*:NarrowCalls.*:NarrowProducts.Read*:Linear.*Batch*:Linear.AnInfinite*)
 
 # Both programs, on one instruction set.
 function(add_suites name)
@@ -164,8 +165,10 @@ if(CMAKE_CROSSCOMPILING)
     add_suite(layers.neon layers_tests CPU cortex-a72 EXPECT neon EFFORT 0.02 FILTER -HugeOffsets.*)
     add_suite(layers.dotprod layers_tests CPU cortex-a76 EXPECT neon,neon,neon,dotprod,dotprod EFFORT 0.02
               FILTER ${dot_tests})
-    add_suite(layers.i8mm layers_tests CPU max,pauth=off EXPECT neon,neon,neon,i8mm,i8mm EFFORT 0.02
+    add_suite(layers.i8mm layers_tests CPU max,pauth=off ISA i8mm EXPECT neon,neon,neon,i8mm,i8mm EFFORT 0.02
               FILTER ${dot_tests})
+    add_suite(layers.bf16 layers_tests CPU max,pauth=off EXPECT neon,bf16,neon,i8mm,i8mm EFFORT 0.02
+              FILTER ${bfloat16_tests})
   endif()
   add_suite(library.portable library_tests ISA portable EXPECT portable FILTER Kernel.*:Digest.*)
   find_program(PYTHON python3 REQUIRED)
@@ -192,7 +195,11 @@ foreach(isa IN LISTS instruction_sets)
     add_suites(${isa} ISA ${isa} EXPECT ${isa})
   endif()
 endforeach()
+if(avx2 IN_LIST instruction_sets)
+  add_suite(layers.avx_vnni layers_tests ISA avx_vnni EFFORT 0.2 FILTER ${dot_tests})
+endif()
 if(avx512 IN_LIST instruction_sets)
+  add_suite(layers.avx512_bf16 layers_tests ISA avx512_bf16 EFFORT 0.2 FILTER ${bfloat16_tests})
   add_suite(layers.avx512_vnni layers_tests ISA avx512_vnni EFFORT 0.2)
   add_suite(layers.amx layers_tests ISA amx EFFORT 0.2)
 endif()
@@ -241,12 +248,16 @@ if(avx2 IN_LIST instruction_sets)
   add_suite(library.avx512_simde simde_tests ISA avx512 EXPECT avx512 EFFORT 0.05 FILTER -Scratch.*)
 
   add_executable(model_tests kernels/avx512_models.cpp kernels/amx_permission_test.cpp
-    "$<FILTER:$<TARGET_OBJECTS:tilemul_objects>,EXCLUDE,/kernels/(x86/avx512|instruction_sets)>")
+    "$<FILTER:$<TARGET_OBJECTS:tilemul_objects>,EXCLUDE,/kernels/(x86/avx512|x86/avx2_vnni|instruction_sets)>")
   target_include_directories(model_tests PRIVATE ../src ${SIMDE_INCLUDE_DIR})
   target_compile_options(model_tests PRIVATE -mavx2 -mfma -mf16c -fno-exceptions)
   target_link_libraries(model_tests PRIVATE layers_cases)
   add_suite(layers.amx_model model_tests EXPECT avx512,amx,avx512_vnni,amx,avx512_vnni EFFORT 0.05)
+  add_suite(layers.avx512_bf16_model model_tests EXPECT avx512,avx512_bf16,avx512_vnni,avx512_vnni,avx512_vnni
+            EFFORT 0.05 ISA avx512_bf16 FILTER ${bfloat16_tests})
   add_suite(layers.avx512_vnni_simde model_tests EXPECT avx512,avx512,avx512_vnni,avx512_vnni,avx512_vnni EFFORT 0.05
             ISA avx512_vnni FILTER ${dot_tests})
   add_suite(layers.avx512_simde model_tests ISA avx512 EXPECT avx512 EFFORT 0.05 FILTER ${dot_tests})
+  add_suite(layers.avx_vnni_simde model_tests EXPECT avx2,avx2,avx_vnni,avx_vnni,avx_vnni EFFORT 0.05
+            ISA avx_vnni FILTER ${dot_tests})
 endif()

@@ -36,6 +36,8 @@ struct InstructionSet {
 
 using InstructionSets = std::span<const InstructionSet>;
 
+inline constexpr std::size_t most_instruction_sets = 8;
+
 /// All that this binary holds, best first. The last is the portable one.
 InstructionSets instruction_sets();
 

@@ -20,7 +20,7 @@ namespace tilemul::internal {
 inline constinit std::atomic<int> faulty_kernels = 0;
 
 /// Best first, and then nulls.
-using WordKernels = std::array<const WordKernel*, 16>;
+using WordKernels = std::array<const WordKernel*, most_instruction_sets * std::extent_v<decltype(NarrowSet::words)>>;
 
 /// The sets from the one that `ceiling` names, or with a warning all, if this CPU has no such set.
 InstructionSets sets_up_to(InstructionSets sets, const char* ceiling);

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "spec.hpp"
+#include "tilemul/inference.h"
 
 namespace {
 
@@ -19,11 +20,9 @@ void report_fault(int signal) {
 }
 
 bool cpu_supports(const std::string& isa) {
-  tilemul_info info{};
-  info.size = sizeof(info);
-  tilemul_get_info(&info);
-  return (' ' + std::string(info.supported_isas) + ' ').find(' ' + isa + ' ') != std::string::npos ||
-         isa == tilemul_get_isa(TILEMUL_INT8);
+  for (int index = 0; const char* supported = tilemul_get_narrow_isa(index); ++index)
+    if (isa == supported) return true;
+  return false;
 }
 
 }  // namespace

@@ -1,7 +1,9 @@
 // gemm on narrow types. Every operand lies against a guard page, aligned only to its element.
 #include <gtest/gtest.h>
 
+#include <bit>
 #include <cfenv>
+#include <cfloat>
 #include <cmath>
 
 #include "matchers.hpp"
@@ -184,6 +186,58 @@ TEST(NativeProducts, AreAccurateAndTheSameOnAnyThreadsAndInAnyBatch) {
       EXPECT_TRUE(passes(difference(part, all.block(i, j, rows, columns)))) << rows << " x " << columns;
     }
   }
+}
+
+float flushed(double x) { return static_cast<float>(std::abs(x) < FLT_MIN ? std::copysign(0.0, x) : x); }
+
+/// Of two products and a sum, as docs/arithmetic.md has them. A product of two bfloat16 is exact as a double.
+float vdpbf16ps(float sum, double even, double odd) { return flushed(flushed(sum + odd) + even); }
+
+float bfdot(float sum, double even, double odd) {
+  const auto add_to_odd = [](float a, float b) {
+    const float nearest = a + b, b_part = nearest - a, error = (a - (nearest - b_part)) + (b - b_part);
+    const bool stays = error == 0 || std::bit_cast<std::uint32_t>(nearest) % 2 == 1;
+    return flushed(stays ? nearest : std::nextafter(nearest, error * INFINITY));
+  };
+  return add_to_odd(sum, add_to_odd(flushed(even), flushed(odd)));
+}
+
+Table dot_product(decltype(bfdot) dot, const Table& x, const Table& w, float alpha) {
+  Table c{x.rows, w.rows};
+  for (Index i = 0; i < x.rows; ++i)
+    for (Index j = 0; j < w.rows; ++j) {
+      const auto term = [&](Index p) { return double{flushed(x(i, p))} * flushed(w(j, p)); };
+      float total = 0;
+      for (Index first = 0; first < x.columns; first += 512) {
+        float sum = 0;
+        for (Index p = first; p < std::min(first + 512, x.columns); p += 2) sum = dot(sum, term(p), term(p + 1));
+        total += sum;
+      }
+      c(i, j) = std::fma(alpha, total, 0.0F);
+    }
+  return c;
+}
+
+// The shapes take W in slivers, in rows and row by row, with few rows of X and with many.
+TEST(NativeProducts, OnDotInstructionsHaveTheBitsOfTheirProgramAndPortableOnesDoNot) {
+  const std::string isa = tilemul_get_isa(TILEMUL_BFLOAT16);
+  if (isa != "bf16" && isa != "avx512_bf16") GTEST_SKIP() << isa << " has no dot instruction for bfloat16";
+  Random random = seeded(612);
+  for (const auto& [m, n, k] : {Sizes{1, 70, 1568}, Sizes{2, 130, 544}, Sizes{4, 19, 550}, Sizes{11, 19, 544}})
+    for (const bool along_k : {false, true}) {
+      const Array a(TILEMUL_BFLOAT16, Table{m, k}), c(TILEMUL_FLOAT32, Table{m, n});
+      const Array b(TILEMUL_BFLOAT16, {k, n, 1, 1}, {along_k ? 1 : n, along_k ? k : 1, 1, 1});
+      // Magnitudes far apart make the sums round, and the smaller scale makes some products subnormal.
+      const int scale = random.pick({0, -50});
+      for (const Array& input : {a, b})
+        input.fill([&] { return std::ldexp(random.real(), scale - static_cast<int>(random.between(0, 15))); });
+      const Table x = a.read(), w = b.read().transposed();
+      const Table native = dot_product(isa == "bf16" ? bfdot : vdpbf16ps, x, w, -0.7F);
+      const Table portable = float_product(x, w, -0.7F, 0, c.read());
+      ASSERT_NE(native.values, portable.values);
+      EXPECT_TRUE(passes(difference(gemm(-0.7F, a, b, 0.0F, c), native))) << b.describe();
+      EXPECT_TRUE(passes(difference(gemm(-0.7F, a, b, 0.0F, c, options_of(1, TILEMUL_PORTABLE)), portable)));
+    }
 }
 
 TEST(NarrowProducts, ReadOnlyWhatTheirScalarsAskFor) {
