@@ -14,6 +14,13 @@ endif()
 
 add_race(verify_overhead)
 
+if(TARGET tilemul_command)
+  add_executable(refit_prices refit_prices.cpp)
+  target_link_libraries(refit_prices PRIVATE tilemul_objects tilemul_command_headers)
+  target_compile_options(refit_prices PRIVATE -O0)
+  set_target_properties(refit_prices PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+endif()
+
 find_path(LIBXSMM_INCLUDE_DIR libxsmm.h)
 find_library(LIBXSMM_LIBRARY xsmm)
 if(LIBXSMM_INCLUDE_DIR AND LIBXSMM_LIBRARY)

@@ -149,6 +149,7 @@ CheckOptions repeating(const Record& record, CheckOptions options) {
   if (options.run.program.empty()) options.run.program = run.program;
   options.run.reproducible = options.run.reproducible || run.reproducible;
   options.run.batch_invariant = options.run.batch_invariant || run.batch_invariant;
+  options.run.fast = options.run.fast || run.fast;
   options.run.lapack = options.run.lapack && run.lapack;
   if (options.run.lapack_library.empty()) options.run.lapack_library = run.lapack_library;
   if (options.run.integer_bits == 0) options.run.integer_bits = run.integer_bits;

@@ -41,6 +41,8 @@ void add_threads(CLI::App& command, int& threads) {
       ->check(CLI::Range(1, 4096));
 }
 
+constexpr const char* fast_purpose = "Multiply large matrices by Strassen's algorithm and 3M, with larger errors";
+
 void add_route(CLI::App& command) {
   command.add_flag_callback("--verify", use_verification, "Check each product by checksums, and repair it");
   command.add_option_function<std::string>("--device", use_devices,
@@ -58,7 +60,9 @@ void add_run_options(CLI::App& command, RunOptions& options, const CommandLine& 
   add_threads(command, options.threads);
   add_route(command);
   command.add_option("--isa", options.isa, "Instruction set, among those that `tilemul info` lists");
-  command.add_flag("--batch-invariant", options.batch_invariant, "Give a row the same bits alone as in any batch");
+  auto* invariant =
+      command.add_flag("--batch-invariant", options.batch_invariant, "Give a row the same bits alone as in any batch");
+  command.add_flag("--fast", options.fast, fast_purpose)->excludes(invariant);
   command.add_flag("--reproducible", options.reproducible,
                    "Also fix the program's own OpenMP threads, libm and other code that depends on the CPU");
   command.add_flag("--lapack,!--no-lapack", options.lapack,
@@ -139,6 +143,7 @@ void add_bench(CLI::App& app, int& status) {
   command.add_flag("--alone", options.alone, "Race no peer")->excludes(against);
   add_threads(command, options.threads);
   add_route(command);
+  command.add_flag_callback("--fast", use_fast_mode, fast_purpose);
   command.add_option("--rounds", options.rounds, "Turns that each library gets at a shape; the best one counts")
       ->check(CLI::Range(1, 1000))
       ->capture_default_str();

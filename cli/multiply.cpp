@@ -62,6 +62,7 @@ Format output_format(const MultiplyOptions& options, bool has_npy_input) {
 }  // namespace
 
 int multiply(const MultiplyOptions& options) {
+  unsetenv("TILEMUL_FAST");  // or the bits would depend on the blocks
   if (options.mpi) return multiply_on_ranks(options);
   if (options.a == "-" && options.b == "-") throw std::runtime_error("only one of A and B can be the standard input");
   handle_fatal_signals();

@@ -146,6 +146,7 @@ void prepare_environment(const RunOptions& options) {
   if (options.threads != 0) set("TILEMUL_NUM_THREADS", std::to_string(options.threads));
   if (options.integer_bits != 0) set("TILEMUL_INTEGER_BITS", std::to_string(options.integer_bits));
   if (options.batch_invariant) set("TILEMUL_BATCH_INVARIANT", "1");
+  if (options.fast) use_fast_mode();
   if (options.verbose) set("TILEMUL_VERBOSE", "1");
   if (options.reproducible) apply(reproducible_settings(threads_of(options)));
 

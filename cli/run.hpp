@@ -12,6 +12,7 @@ struct RunOptions {
   int threads = 0;
   std::string isa;
   bool batch_invariant = false;
+  bool fast = false;
   bool reproducible = false;
   bool lapack = true;
   std::string lapack_library;

@@ -41,6 +41,12 @@ void call(const char* routine, auto function, const auto&... arguments) {
   released(routine, [&] { detail::check(function(arguments...)); });
 }
 
+/// For the types of the BLAS, that is all that the portable arithmetic does.
+inline void rule_out_fast_mode(tilemul_options& options, const Array& a, const Array& b) {
+  if (std::max(a.type(), b.type()) <= TILEMUL_COMPLEX128 && options.arithmetic != TILEMUL_TF32)
+    options.arithmetic = TILEMUL_PORTABLE;
+}
+
 inline tilemul_options options_of(int threads, int arithmetic = 0) {
   return detail::raw(Options{.threads = threads, .arithmetic = static_cast<Arithmetic>(arithmetic)});
 }

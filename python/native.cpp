@@ -16,18 +16,22 @@
 namespace tilemul::python {
 namespace {
 
+/// A float product with fewer rows never is. One with so many gains nothing from sharing its B.
+bool may_be_fast(const Array& c) { return c.type() <= TILEMUL_COMPLEX128 && c.size(1) >= 256; }
+
 /// Calls `visit(count, a, b, c)` on as few batches as make up the product of two stacks.
 void for_each_product_batch(const Array& a, const Array& b, const Array& c, Pair zero_points, const auto& visit) {
   if (a.size(1) != c.size(1) || a.size(0) != b.size(1) || b.size(0) != c.size(0))
     throw nb::value_error("the matrices of a, b and c do not fit");
   if (c.empty()) return;
 
-  // Joining rows changes no bit, and packs B once.
-  for_each_batch(a, b, c, true, [&](Index count, tilemul_matrix left, tilemul_matrix right, const auto& result) {
-    left.zero_point = zero_points[0];
-    right.zero_point = zero_points[1];
-    visit(count, left, right, result);
-  });
+  // Joining rows packs B once, and changes no bit outside the fast mode.
+  for_each_batch(a, b, c, !may_be_fast(c),
+                 [&](Index count, tilemul_matrix left, tilemul_matrix right, const auto& result) {
+                   left.zero_point = zero_points[0];
+                   right.zero_point = zero_points[1];
+                   visit(count, left, right, result);
+                 });
 }
 
 /// Calls `visit(a, b, c)` on each product of those batches.
@@ -50,8 +54,9 @@ bool any_may_wrap(const Array& a, const Array& b, const Array& c, Pair zero_poin
 bool multiply(nb::handle left, nb::handle right, nb::handle result, int threads, int arithmetic,
               std::optional<const char*> device, std::optional<bool> verify, Pair zero_points) {
   const Array a(left), b(right), c(result);
-  const tilemul_options options =
+  tilemul_options options =
       detail::raw(Options{threads, static_cast<Arithmetic>(arithmetic), device.value_or(nullptr), verify});
+  if (!may_be_fast(c)) rule_out_fast_mode(options, a, b);
   return released("matmul", [&] {
     if (c.type() == TILEMUL_INT32 && any_may_wrap(a, b, c, zero_points)) return false;
     for_each_product_batch(a, b, c, zero_points, [&](Index count, const auto& x, const auto& y, const auto& z) {

@@ -28,7 +28,8 @@ inline void linear_unpacked(nb::handle x, nb::handle w, nb::handle bias, nb::han
 
 inline void multiply(nb::handle left, nb::handle right, nb::handle result, int threads, int arithmetic) {
   const Array a(left), b(right), c(result);
-  const tilemul_options options = options_of(threads, arithmetic);
+  tilemul_options options = options_of(threads, arithmetic);
+  rule_out_fast_mode(options, a, b);
   released("matmul", [&] {
     for_each_batch(a, b, c, true, [&](Index count, const auto& x, const auto& y, const auto& z) {
       detail::check(tilemul_gemm_batch(count, one_for(c.type()), &x, &y, &zero, &z, &options));

@@ -1,10 +1,11 @@
 add_library(tilemul_objects OBJECT
   runtime/affinity.cpp runtime/call_log.cpp runtime/executor.cpp runtime/host_threads.cpp runtime/machine.cpp
-  runtime/pool.cpp runtime/scratch.cpp runtime/settings.cpp runtime/symbols.cpp runtime/trace.cpp
+  runtime/pool.cpp runtime/scratch.cpp runtime/settings.cpp runtime/symbols.cpp runtime/topology.cpp runtime/trace.cpp
   kernels/instruction_sets.cpp kernels/select.cpp kernels/self_check_blas.cpp kernels/self_check_narrow.cpp
   cpu/roofline.cpp
-  cpu/gemm/block.cpp cpu/gemm/blocking.cpp cpu/gemm/cost.cpp cpu/gemm/gemm.cpp cpu/gemm/pack.cpp cpu/gemm/parallel.cpp
-  cpu/gemm/plan.cpp cpu/gemm/prepared.cpp cpu/gemm/serial.cpp cpu/gemm/small.cpp
+  cpu/gemm/block.cpp cpu/gemm/blocking.cpp cpu/gemm/cost.cpp cpu/gemm/fast.cpp cpu/gemm/gemm.cpp cpu/gemm/pack.cpp
+  cpu/gemm/parallel.cpp cpu/gemm/plan.cpp cpu/gemm/prepared.cpp cpu/gemm/scheme.cpp cpu/gemm/serial.cpp
+  cpu/gemm/shared_panels.cpp cpu/gemm/small.cpp cpu/gemm/teams.cpp
   cpu/layers/attention.cpp cpu/layers/in_rows.cpp cpu/layers/inputs.cpp cpu/layers/layer.cpp cpu/layers/method.cpp
   cpu/layers/output.cpp cpu/layers/patches.cpp cpu/layers/row_by_row.cpp cpu/layers/rows.cpp cpu/layers/values.cpp
   cpu/layers/weights.cpp

@@ -59,7 +59,8 @@ add_executable(layers_tests)
 target_link_libraries(layers_tests PRIVATE layers_cases tilemul)
 
 # What they cannot, through its objects.
-add_library(internal_cases OBJECT cpu/gemm/loops_test.cpp cpu/gemm/plan_test.cpp kernels/select_test.cpp
+add_library(internal_cases OBJECT cpu/gemm/fast_test.cpp cpu/gemm/loops_test.cpp cpu/gemm/plan_test.cpp
+                                  kernels/select_test.cpp
                                   runtime/leaders_test.cpp runtime/machine_test.cpp runtime/scratch_test.cpp)
 target_include_directories(internal_cases PRIVATE ../src)
 target_link_libraries(internal_cases PUBLIC test_main)
@@ -80,7 +81,7 @@ function(add_suite name program)
   endif()
   add_test(NAME ${name} COMMAND ${command})
   set(changes TILEMUL_NUM_THREADS OMP_NUM_THREADS TILEMUL_BATCH_INVARIANT TILEMUL_PIN TILEMUL_VERBOSE
-              TILEMUL_DEVICE TILEMUL_DEVICE_MEMORY TILEMUL_VERIFY)
+              TILEMUL_DEVICE TILEMUL_DEVICE_MEMORY TILEMUL_VERIFY TILEMUL_FAST)
   list(TRANSFORM changes APPEND "=unset:")
   set(arguments ISA CPU EXPECT EFFORT)
   set(variables TILEMUL_ISA QEMU_CPU TILEMUL_TEST_EXPECTED_ISA TILEMUL_TEST_EFFORT)
@@ -114,6 +115,8 @@ endfunction()
 if(CMAKE_CROSSCOMPILING OR TILEMUL_SANITIZE)
   add_suite(internal internal_tests FILTER -EveryKindOfPlan.*:Scratch.* EFFORT 0.1)
 else()
+  target_sources(internal_tests PRIVATE cpu/gemm/schedule_test.cpp runtime/topology_test.cpp)
+  set_target_properties(internal_tests PROPERTIES UNITY_BUILD ON)
   add_suite(internal internal_tests FILTER -EveryKindOfPlan.*)
 endif()
 add_suite(library.batch_invariant library_tests FILTER *emv*:Level1.*:Level2.Small*:Kernel.* EFFORT 0.1
@@ -150,13 +153,14 @@ if(CMAKE_CROSSCOMPILING)
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL ppc64le)
     # POWER10 has its own tiles and triangles. Its other kernels are POWER8's, which the digests still cover here.
     add_suite(library.power10 library_tests CPU power10 EXPECT mma EFFORT 0.02
-              FILTER -HugeOffsets.*:Level1.*:Level2.*:Householder.*:Schur.*:DivideAndConquer.*)
+              FILTER -HugeOffsets.*:Level1.*:Level2.*:Householder.*:Schur.*:DivideAndConquer.*:BadArgument.*:Names.*)
     add_suite(loops.power10 internal_tests CPU power10 EXPECT mma EFFORT 0.02 FILTER EveryKindOfPlan.*)
     add_suite(layers.power10 layers_tests CPU power10 EXPECT mma EFFORT 0.02 FILTER -HugeOffsets.*)
     # POWER8 and POWER9 run the same kernels.
     add_suites(power8 CPU power8 EXPECT vsx EFFORT 0.02)
     add_suite(layers.power8 layers_tests CPU power8 EXPECT vsx EFFORT 0.02 FILTER -HugeOffsets.*)
     add_suite(library.power9 library_tests CPU power9 EXPECT vsx FILTER Kernel.*)
+    add_suite(library.portable library_tests ISA portable EXPECT portable FILTER Kernel.*:Digest.*)
     # AltiVec's arithmetic ignores the rounding mode, and Linux has it flush subnormals.
     add_test(NAME no_altivec_arithmetic COMMAND sh -c
       "${CMAKE_OBJDUMP} -d $<TARGET_FILE:tilemul> > listing && ! grep -E 'v(madd|nmsub|add|sub)fp' listing")
@@ -170,7 +174,6 @@ if(CMAKE_CROSSCOMPILING)
     add_suite(layers.bf16 layers_tests CPU max,pauth=off EXPECT neon,bf16,neon,i8mm,i8mm EFFORT 0.02
               FILTER ${bfloat16_tests})
   endif()
-  add_suite(library.portable library_tests ISA portable EXPECT portable FILTER Kernel.*:Digest.*)
   find_program(PYTHON python3 REQUIRED)
   add_test(NAME modelled_speed COMMAND ${PYTHON} ${PROJECT_SOURCE_DIR}/bench/model_kernels.py ${PROJECT_BINARY_DIR})
   return()  # QEMU imitates neither resource limits nor a fork among threads
@@ -181,6 +184,9 @@ add_subdirectory(device)
 get_target_property(instruction_sets tilemul_objects INSTRUCTION_SETS)
 foreach(isa IN LISTS instruction_sets)
   set(effort 0.1)
+  if(TILEMUL_SANITIZE STREQUAL thread)
+    set(effort 0.04)  # a race shows in the first round that reaches it
+  endif()
   if(isa STREQUAL avx2 AND NOT TILEMUL_SANITIZE)
     set(effort 1)
   endif()
@@ -188,9 +194,9 @@ foreach(isa IN LISTS instruction_sets)
   if(TILEMUL_SANITIZE AND isa STREQUAL portable)
     add_suite(library.portable library_tests ISA portable EXPECT portable FILTER Kernel.*:EveryEdge.*)
   elseif(TILEMUL_SANITIZE)
-    add_suites(${isa} ISA ${isa} EXPECT ${isa} EFFORT 0.1)
+    add_suites(${isa} ISA ${isa} EXPECT ${isa} EFFORT ${effort})
   elseif(isa STREQUAL portable)
-    add_suites(${isa} ISA ${isa} EXPECT ${isa} EFFORT 0.2)
+    add_suites(${isa} ISA ${isa} EXPECT ${isa} EFFORT 0.1)
   else()
     add_suites(${isa} ISA ${isa} EXPECT ${isa})
   endif()

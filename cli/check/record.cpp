@@ -74,6 +74,7 @@ Record from_json(const Json& json) {
   json.at("program").get_to(run.program);
   settings.at("reproducible").get_to(run.reproducible);
   settings.at("batch_invariant").get_to(run.batch_invariant);
+  run.fast = settings.value("fast", false);
   settings.at("lapack").get_to(run.lapack);
   run.lapack_library = or_empty(settings.at("lapack_library"));
   settings.at("integer_bits").get_to(run.integer_bits);
@@ -116,6 +117,9 @@ Record record_of(const CheckOptions& options, const Trial& first) {
                     system.machine,         options.run.isa.empty() ? here.info.isa : options.run.isa};
   record.options = options;
   record.options.run.batch_invariant = options.run.batch_invariant || here.info.batch_invariant != 0;
+  const char* fast = std::getenv("TILEMUL_FAST");
+  record.options.run.fast =
+      !record.options.run.batch_invariant && (options.run.fast || (fast != nullptr && fast == std::string("1")));
   record.threads = threads_of(options.run);
   if (options.run.reproducible) record.settings = reproducible_settings(record.threads);
   for (const Report::Library& library : first.report.unreached)
@@ -133,6 +137,7 @@ std::string to_text(const Record& record) {
   std::vector<std::string> command = {"tilemul", "run"}, variations, compared = {"the standard output"};
   if (run.reproducible) command.emplace_back("--reproducible");
   if (run.batch_invariant) command.emplace_back("--batch-invariant");
+  if (run.fast) command.emplace_back("--fast");
   if (!run.lapack) command.emplace_back("--no-lapack");
   if (!run.lapack_library.empty()) command.push_back("--lapack-library " + quoted(run.lapack_library));
   if (run.integer_bits != 0) command.push_back("--integer-bits " + std::to_string(run.integer_bits));
@@ -186,6 +191,7 @@ std::string to_json(const Record& record) {
       {"settings",
        {{"reproducible", run.reproducible},
         {"batch_invariant", run.batch_invariant},
+        {"fast", run.fast},
         {"lapack", run.lapack},
         {"lapack_library", or_null(run.lapack_library)},
         {"integer_bits", run.integer_bits},

@@ -22,6 +22,8 @@ std::filesystem::path library_path() {
 
 void use_verification() { setenv("TILEMUL_VERIFY", "1", 1); }
 
+void use_fast_mode() { setenv("TILEMUL_FAST", "1", 1); }
+
 void use_devices(const std::string& devices) {
   setenv("TILEMUL_DEVICE", devices.c_str(), 1);
   std::istringstream list(devices == "auto" ? "" : devices);

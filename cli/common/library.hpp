@@ -19,6 +19,7 @@ inline constexpr const char* built_without_mpi =
 
 /// For this process and those that it starts. They must come before its first product.
 void use_verification();
+void use_fast_mode();
 void use_devices(const std::string& devices);
 
 }  // namespace tilemul::cli

@@ -66,10 +66,11 @@ typedef struct tilemul_matrix {
 
 /* A choice that does not apply to a call's types or device counts as the native one. See docs/arithmetic.md. */
 typedef enum tilemul_arithmetic {
-  TILEMUL_NATIVE,          /* 16-bit floats may use a matrix engine, with its own rounding */
-  TILEMUL_PORTABLE,        /* they are widened to float32: the same bits on every machine */
-  TILEMUL_TF32,            /* a GPU may round float32 inputs to TF32 */
-  TILEMUL_INT8_ACTIVATIONS /* a layer with integer weights quantises its input too */
+  TILEMUL_NATIVE,           /* 16-bit floats may use a matrix engine, with its own rounding */
+  TILEMUL_PORTABLE,         /* they are widened to float32, and the variable TILEMUL_FAST is ignored */
+  TILEMUL_TF32,             /* a GPU may round float32 inputs to TF32 */
+  TILEMUL_INT8_ACTIVATIONS, /* a layer with integer weights quantises its input too */
+  TILEMUL_FAST /* a large gemm on the CPU takes fewer multiplications, and has other bits and larger errors */
 } tilemul_arithmetic;
 
 /* A null pointer to options means the defaults. */
@@ -169,7 +170,7 @@ typedef struct tilemul_plan_info {
   uint32_t size; /* sizeof(tilemul_plan_info) */
   int32_t threads;
   const char* kernel;   /* the instruction set */
-  const char* path;     /* the loops of one thread */
+  const char* path;     /* the loops of one thread; if "fast", the rest describes the default arithmetic */
   const char* schedule; /* how threads share the work */
   int32_t transposed;   /* nonzero: computed as C' = B' A' */
   int32_t packs_a, packs_b;

@@ -28,7 +28,8 @@ enum class Arithmetic {
   native = TILEMUL_NATIVE,
   portable = TILEMUL_PORTABLE,
   tf32 = TILEMUL_TF32,
-  int8_activations = TILEMUL_INT8_ACTIVATIONS
+  int8_activations = TILEMUL_INT8_ACTIVATIONS,
+  fast = TILEMUL_FAST
 };
 
 struct Options {

@@ -22,7 +22,7 @@ Array = NDArray[Any]
 Operand = ArrayLike | Tensor
 DType = np.dtype[Any]
 Shape = tuple[int, ...]
-Arithmetic = Literal["native", "portable", "tf32", "int8_activations"]
+Arithmetic = Literal["native", "portable", "tf32", "int8_activations", "fast"]
 
 # Types go by name, so that ml_dtypes is imported only where one of its own has to be made.
 BLAS_TYPES = ("float32", "float64", "complex64", "complex128")

@@ -79,6 +79,7 @@ def matmul(
         out_dtype: The type of a new result. A product of 16-bit floats is summed in float32, and rounded once.
         zero_points: For integers: a and b stand for their elements less these.
         arithmetic: portable gives 16-bit floats the same bits on every machine, and tf32 lets a GPU round float32.
+            fast takes fewer multiplications for large matrices, with larger errors.
         threads: The most threads to use. The default is get_num_threads().
         device: Where host arrays are multiplied: "cpu", "auto", or a list such as "cpu,cuda:0". The default is
             TILEMUL_DEVICE.

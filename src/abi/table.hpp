@@ -76,7 +76,8 @@
   TILEMUL_COMPLEX(ROW, gerc,  GERC,  general,   MATRIX,  ger<true>,          9, general)
 
 #define TILEMUL_LEVEL3(ROW) \
-  TILEMUL_ALL(    ROW, gemm,               GEMM,               general,   MATRIX,  gemm,               13, quick)   \
+  TILEMUL_ALL(    ROW, gemm,               GEMM,               general,   MATRIX,  gemm<false>,        13, quick)   \
+  TILEMUL_COMPLEX(ROW, gemm3m,             GEMM3M,             general,   MATRIX,  gemm<true>,         13, general) \
   TILEMUL_ALL(    ROW, gemmt,              GEMMT,              general,   MATRIX,  gemmt,              13, general) \
   TILEMUL_ALL(    ROW, gemmtr,             GEMMTR,             general,   MATRIX,  gemmt,              13, general) \
   TILEMUL_ALL(    ROW, gemm_batch,         GEMM_BATCH,         general,   MATRIX,  gemm_batch,         15, general) \

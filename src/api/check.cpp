@@ -18,6 +18,13 @@ bool collide(Axis one, Axis other) {
   return other.stride / common < one.size && one.stride / common < other.size;
 }
 
+cpu::Scheme scheme_of(const Problem& problem, const tilemul_options* options) {
+  if (problem.k < cpu::Scheme::least_side) return {};
+  const Index arithmetic = or_defaults(options).arithmetic;
+  const bool fast = arithmetic == TILEMUL_FAST || (settings().fast && arithmetic == TILEMUL_NATIVE);
+  return fast ? cpu::Scheme::of(problem) : cpu::Scheme{};
+}
+
 }  // namespace
 
 bool within_limit(Axis axis) {
@@ -183,8 +190,9 @@ Gemm check_gemm(Checker& check, const void* alpha, const tilemul_matrix* a, cons
   const Problem problem = problem_of(first, left, right, second, out, check.threads(options));
   check.require(!hermitian || problem.beta.im == 0, "beta is not real, but C is Hermitian");
   const device::Route route = check.route(options, !problem.structured());
-  if (!route.diverts() || problem.structured()) [[likely]]
-    return {problem, left, right, out, {}, false};
+  if (problem.structured()) return {problem, left, right, out, {}, false};
+  if (!route.diverts()) [[likely]]
+    return {problem, left, right, out, {}, false, scheme_of(problem, options)};
   const bool tf32 = check.ok() && or_defaults(options).arithmetic == TILEMUL_TF32 && problem.type == Type::float32;
   return {problem, left, right, out, route, tf32 && !route.verify};
 }

@@ -6,6 +6,7 @@
 
 #include "core/problem.hpp"
 #include "core/public.hpp"
+#include "cpu/gemm/scheme.hpp"
 #include "device/route.hpp"
 #include "tilemul/tilemul.h"
 
@@ -103,6 +104,7 @@ struct Gemm {
   Operand a, b, c;
   device::Route route;
   bool tf32;
+  cpu::Scheme scheme{};
 };
 
 /// With `transposes_b`, B is given as A is, and the problem gets its transpose, or its adjoint if C is Hermitian.

@@ -23,9 +23,9 @@ void read_options(Checker& check, const tilemul_options* options, Layer& layer) 
   layer.threads = check.threads(options);
   if (!check.ok()) return;
   const Index arithmetic = or_defaults(options).arithmetic;
-  check.require(arithmetic >= TILEMUL_NATIVE && arithmetic <= TILEMUL_INT8_ACTIVATIONS,
+  check.require(arithmetic >= TILEMUL_NATIVE && arithmetic <= TILEMUL_FAST,
                 "arithmetic is %" PRId64 ", which is unknown", arithmetic);
-  layer.arithmetic = static_cast<Arithmetic>(arithmetic);
+  layer.arithmetic = arithmetic == TILEMUL_FAST ? Arithmetic::native : static_cast<Arithmetic>(arithmetic);
 }
 
 tilemul_epilogue read_epilogue(Checker& check, const tilemul_epilogue* epilogue, const char* name, Type output) {

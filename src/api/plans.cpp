@@ -14,7 +14,8 @@ using namespace tilemul::internal::cpu;
 
 struct tilemul_plan {
   tilemul_plan(const Gemm& checked, Index items)
-      : single(items == 1 && checked.problem.multiplies() && !tracing() && !checked.route.diverts()),
+      : single(items == 1 && checked.problem.multiplies() && !tracing() && !checked.route.diverts() &&
+               !checked.scheme.saves()),
         a(extent(checked.a, 1)),
         b(extent(checked.b, 1)),
         c(extent(checked.c, 1)),
@@ -27,7 +28,7 @@ struct tilemul_plan {
   tilemul_plan& operator=(const tilemul_plan&) = delete;
   ~tilemul_plan() { std::free(devices); }
 
-  bool single;  // one product, which reads its inputs and is neither traced nor diverted
+  bool single;  // one product, which reads its inputs and is not traced, diverted or fast
   Range a, b, c;
   Prepared prepared;
   Gemm gemm;
@@ -53,7 +54,7 @@ namespace {
 double calibrate(const tilemul_roofline& roofline, Type type, Bandwidths& bandwidths) {
   const double threads = std::max(roofline.threads, 1);
   const double flops = (is_single(type) ? roofline.float32_flops : roofline.float64_flops) / threads;
-  const double hertz = flops / (2 * prices::pipes * tile_kernels(real_of(type)).lanes);
+  const double hertz = flops / (2 * rates::pipes * tile_kernels(real_of(type)).lanes);
   bandwidths = {roofline.l2_bandwidth / threads / hertz, roofline.l3_bandwidth / threads / hertz,
                 roofline.memory_bandwidth / threads / hertz};
   return hertz;
@@ -97,7 +98,7 @@ tilemul_status tilemul_plan_describe(const tilemul_plan* plan, const tilemul_roo
 
   const Problem& problem = plan->prepared.problem();
   const Plan& how = plan->prepared.plan();
-  constexpr const char* paths[] = {"direct", "transposing", "streaming", "packed"};
+  constexpr const char* paths[] = {"direct", "transposing", "streaming", "packed", "shallow"};
   constexpr const char* schedules[] = {"serial", "grid", "shared panels", "split k"};
   const int batch_threads = plan->prepared.batch_threads();
   *info = {};
@@ -107,6 +108,7 @@ tilemul_status tilemul_plan_describe(const tilemul_plan* plan, const tilemul_roo
   info->path = !problem.multiplies() ? "scale" : how.small ? "small" : paths[static_cast<int>(how.path)];
   info->schedule = batch_threads > 1 ? "batch" : schedules[static_cast<int>(how.schedule)];
   if (!problem.multiplies()) return TILEMUL_OK;
+  if (plan->gemm.scheme.saves()) info->path = "fast";
   info->transposed = how.transposed ? 1 : 0;
   info->packs_a = how.path == Path::packed ? 1 : 0;
   info->packs_b = how.packs_b ? 1 : 0;
@@ -124,7 +126,7 @@ tilemul_status tilemul_plan_describe(const tilemul_plan* plan, const tilemul_roo
   Bandwidths bandwidths;
   const double hertz = roofline != nullptr ? calibrate(*roofline, problem.type, bandwidths) : 3e9;
   const double in_turn = static_cast<double>(ceil_div(plan->count, batch_threads));
-  info->compute_seconds = in_turn * how.cycles / (hertz * prices::sustained_share);
+  info->compute_seconds = in_turn * how.cycles / (hertz * rates::sustained_share);
   info->memory_seconds = in_turn * memory_cycles(problem, caches(), how.threads, bandwidths) / hertz;
   info->predicted_seconds = overlapped(info->compute_seconds, info->memory_seconds);
   info->memory_bound = info->memory_seconds > info->compute_seconds ? 1 : 0;

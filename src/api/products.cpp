@@ -57,7 +57,7 @@ tilemul_status tilemul_gemm_batch(int64_t count, const void* alpha, const tilemu
   if (has_narrow_type(a, b, c)) return narrow_gemm(check, alpha, a, b, beta, c, options);
   const Gemm gemm = check_gemm(check, alpha, a, b, beta, c, options);
   return run_gemm(check, gemm, count,
-                  [&](const Problem& problem) { linalg::gemm_batch(problem, batch_of(gemm, count), false); });
+                  [&](const Problem& problem) { linalg::gemm_batch(problem, batch_of(gemm, count), false, {}); });
 }
 
 tilemul_status tilemul_rank_2k(const void* alpha, const tilemul_matrix* a, const tilemul_matrix* b, const void* beta,

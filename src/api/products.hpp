@@ -4,6 +4,7 @@
 
 #include "api/digest.hpp"
 #include "api/overlap.hpp"
+#include "cpu/gemm/fast.hpp"
 #include "runtime/trace.hpp"
 
 namespace tilemul::internal::api {
@@ -22,6 +23,10 @@ Trace trace(const Checker& check, std::array<char, 4> flags, std::array<Index, 3
   const auto [m, n, k] = sizes;
   return Trace({{"tilemul_", check.routine(), ""}, flags, false, check.type(), product_work(m, n, k, halves, count)},
                operands());
+}
+
+inline Batch batch_of(const Gemm& gemm, Index count) {
+  return {count, {gemm.a.batch_stride}, {gemm.b.batch_stride}, {gemm.c.batch_stride}};
 }
 
 /// Runs a checked batch by its route.
@@ -51,7 +56,11 @@ tilemul_status run_gemm(Checker& check, const Gemm& gemm, Index count, const Run
   const auto finish = [&] {
     if (gemm.route.diverts()) [[unlikely]]
       return divert(check, gemm, problem, count);
-    run(problem);
+    if (gemm.scheme.saves()) [[unlikely]] {
+      cpu::gemm_fast(problem, gemm.scheme, batch_of(gemm, count));
+    } else {
+      run(problem);
+    }
     return TILEMUL_OK;
   };
   if (!problem.multiplies()) return finish();
@@ -60,10 +69,6 @@ tilemul_status run_gemm(Checker& check, const Gemm& gemm, Index count, const Run
   problem.a.data = a.data();
   problem.b.data = b.data();
   return finish();
-}
-
-inline Batch batch_of(const Gemm& gemm, Index count) {
-  return {count, {gemm.a.batch_stride}, {gemm.b.batch_stride}, {gemm.c.batch_stride}};
 }
 
 }  // namespace tilemul::internal::api

@@ -4,9 +4,9 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "cpu/gemm/limits.hpp"
 #include "cpu/gemm/pack.hpp"
 #include "cpu/gemm/prepared.hpp"
-#include "cpu/gemm/prices.hpp"
 #include "device/buffer.hpp"
 #include "kernels/select.hpp"
 #include "runtime/tasks.hpp"

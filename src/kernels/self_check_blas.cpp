@@ -29,6 +29,7 @@ class Comparison {
     compare_tiles(tiles_.transposing, terms * element_, element_);
     compare_packed_tiles();
     compare_streaming_and_packing();
+    compare_shallow_and_mixing();
     compare_triangles();
     compare_level1();
     compare_level2();
@@ -118,8 +119,42 @@ class Comparison {
     });
   }
 
+  void compare_shallow_and_mixing() {
+    const Index rows = column_bytes / element_ - 3;
+    TileCall call{.count = most_columns,
+                  .rows = rows,
+                  .depth = 1,
+                  .a_row = element_,
+                  .a_step = column_bytes,
+                  .b_column = element_,
+                  .b_step = column_bytes,
+                  .c_column = column_bytes,
+                  .update = update_};
+    for (; call.depth * parts_of(type_) <= max_shallow_depth; ++call.depth)
+      for (const Update& update : {update_, Update{0.75, 1, Write::add}, Update{0.75, 0, Write::replace}}) {
+        call.update = update;
+        compare([&](const BlasSet& set, Byte* c) {
+          (*set.tiles)[type_].shallow[call.depth - 1](call, a_, b_,
+                                                      View{c, element_, column_bytes}.with(Structure::symmetric));
+        });
+      }
+    compare([&](const BlasSet& set, Byte* c) {
+      const Index real = element_ / parts_of(type_);
+      const TileKernels& kernels = (*set.tiles)[type_];
+      kernels.gather(update_.alpha, {a_, element_, column_bytes}, {c, real, column_bytes}, rows, 2, 0);
+      kernels.spread(update_.alpha, {b_, real, column_bytes}, {c + 2 * column_bytes, element_, column_bytes}, rows, 2,
+                     0);
+    });
+  }
+
   void compare_triangles() {
     const View t{a_, element_, column_bytes};
+    for (const bool solves : {false, true})
+      compare([&](const BlasSet& set, Byte* c) {
+        for (const Matrix& b :
+             {dense(type_, terms, terms, c, column_bytes), dense(type_, terms, terms, c, column_bytes).transposed()})
+          (*set.triangles)[type_].apply_tiny(solves, update_.alpha, {type_, terms, terms, t}, b);
+      });
     for (int operation = 0; operation < triangular_count; ++operation)
       for (const int wide : {0, 1})
         compare([&](const BlasSet& set, Byte* b) {

@@ -2,6 +2,7 @@
 // a lane of their own.
 #pragma once
 
+#include "core/matrix.hpp"
 #include "kernels/tiles.hpp"
 
 namespace tilemul::internal {
@@ -60,9 +61,14 @@ struct Strips {
 };
 using TriangleFunction = void (*)(const TriangleBlock& block, const Strips& strips);
 
+inline constexpr Index tiny_triangle_rows = 12;
+
 struct TriangleKernels {
   void (*invert)(const View& t, Index size, Divisor* divisors);
   TriangleFunction apply[triangular_count][2];  // on strips of the tile kernels' `lanes`, and of their `tile_rows`
+
+  /// Multiplies or solves with up to `tiny_triangle_rows`, straight from a B of any strides.
+  void (*apply_tiny)(bool solves, const Scalar& alpha, const Matrix& t, const Matrix& b);
 };
 
 }  // namespace tilemul::internal

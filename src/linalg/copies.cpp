@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "cpu/gemm/limits.hpp"
 #include "cpu/gemm/pack.hpp"
-#include "cpu/gemm/prices.hpp"
 #include "linalg/vectors.hpp"
 #include "runtime/tasks.hpp"
 #include "runtime/threads.hpp"
@@ -52,7 +52,7 @@ void finish(Scalar alpha, const Matrix& a, const Matrix& b) {
 void for_each_block(const Matrix& b, Index height, Index width, const auto& visit) {
   if (b.rows <= height && b.columns <= width) return visit(Range{0, b.rows}, Range{0, b.columns});
   const double bytes = 2.0 * static_cast<double>(b.rows * b.columns * size_of(b.type));
-  const double cycles = bytes / cpu::prices::passed_bytes_per_cycle;
+  const double cycles = bytes / cpu::rates::passed_bytes_per_cycle;
   const Index down = ceil_div(b.rows, height), count = down * ceil_div(b.columns, width);
   const int threads = threads_for(cycles, 0);
   const Index tasks = std::min(count, tasks_for(cycles, threads));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/gemm/gemm.hpp"
+#include "cpu/gemm/scheme.hpp"
 #include "device/route.hpp"
 
 namespace tilemul::internal::linalg {
@@ -14,8 +15,12 @@ namespace tilemul::internal::linalg {
   cpu::gemm_inline(problem);
 }
 
-/// The same for many general products of one shape.
-void gemm_batch(const Problem& problem, const Batch& batch, bool routed);
+/// The scheme that the process wants for a general product, where `three` asks for three real products in any case. It
+/// saves nothing if the product is `routed`, since devices and verification keep the usual bits.
+cpu::Scheme wanted_scheme(const Problem& problem, bool routed, bool three = false);
+
+/// As `gemm`, for many general products of one shape.
+void gemm_batch(const Problem& problem, const Batch& batch, bool routed, cpu::Scheme scheme);
 
 /// C = alpha A B' + conj(alpha) B A' + beta C, in one triangle. Unless C is Hermitian, nothing is conjugated.
 [[gnu::always_inline]] inline void rank_2k(Scalar alpha, const Matrix& a, const Matrix& b, Scalar beta, const Matrix& c,

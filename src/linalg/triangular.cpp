@@ -54,7 +54,7 @@ void multiply_blocks(Triangular operation, Scalar alpha, const Matrix& t, const 
   const auto size = static_cast<double>(t.rows);
   const auto vectors = static_cast<double>(ceil_div(b.columns, tiles.lanes) * parts_of(b.type));
   const int threads =
-      threads_for(size * (size / 2 / cpu::prices::pipes + cpu::prices::write_back) * vectors, requested);
+      threads_for(size * (size / 2 / cpu::rates::pipes + cpu::rates::triangle_row_cycles) * vectors, requested);
   // Threads that own whole right-hand sides never wait for each other, but each packs all of the triangle.
   if (t.rows > run_length && b.columns < Index{threads} * run_length / 2)
     return apply_blocks(operation, alpha, t, b, threads);
@@ -68,6 +68,9 @@ void multiply_blocks(Triangular operation, Scalar alpha, const Matrix& t, const 
 
 [[gnu::always_inline]] inline void apply_lower(Triangular operation, Scalar alpha, const Matrix& t, const Matrix& b,
                                                int threads) {
+  if (operation != Triangular::eliminate && b.rows <= tiny_triangle_rows &&
+      b.rows * b.columns <= cpu::limits::tiny_triangle_elements)
+    return triangle_kernels(b.type).apply_tiny(operation == Triangular::solve, alpha, t, b);
   if (cpu::skips_planner(b.type, b.rows, b.columns, b.rows)) return cpu::apply_triangle(operation, alpha, t, b);
   apply_on_threads(operation, alpha, t, b, threads);
 }

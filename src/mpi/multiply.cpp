@@ -39,6 +39,8 @@ class Arena {
 /// noted: the others still need this rank's messages.
 void multiply_here(Verdict& verdict, const Problem& problem, tilemul_options options) {
   verdict.begin();
+  // The fast mode would make the bits depend on the ranks.
+  if (options.arithmetic != TILEMUL_TF32) options.arithmetic = TILEMUL_PORTABLE;
   const Index element = size_of(problem.type);
   const auto matrix = [&](const View& view, Index rows, Index columns) {
     tilemul_matrix raw = tilemul_strided(public_type(problem.type), view.data, rows, columns, view.row_stride / element,

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cstdlib>
 
 #include "runtime/environment.hpp"
@@ -54,13 +55,15 @@ CpuSet CpuSet::of_process() {
   return cpus;
 }
 
-CpuSet CpuSet::nth(int ordinal) const {
-  CpuSet one;
-  if (count() == 0) return one;
-  int cpu = 0;
-  for (int skip = ordinal % count(); !has(cpu) || skip-- > 0;) ++cpu;
-  one.add(cpu);
-  return one;
+CpuSet CpuSet::listed(const char* text) {
+  CpuSet cpus;
+  for (char* end = nullptr; text != nullptr && std::isdigit(static_cast<unsigned char>(*text)) != 0;
+       text = *end == ',' ? end + 1 : nullptr) {
+    const long first = std::strtol(text, &end, 10);
+    const long last = *end == '-' ? std::strtol(end + 1, &end, 10) : first;
+    for (long cpu = first; cpu <= last && cpu < most; ++cpu) cpus.add(static_cast<int>(cpu));
+  }
+  return cpus;
 }
 
 void leave_cpu(int cpu) {

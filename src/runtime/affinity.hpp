@@ -8,6 +8,8 @@ namespace tilemul::internal {
 
 class CpuSet {
  public:
+  static constexpr int most = 8192;
+
   /// Empty if there is no such thread. 0 is the calling one.
   static CpuSet of_thread(pid_t thread);
 
@@ -15,19 +17,20 @@ class CpuSet {
   /// binds the main thread before the program starts, and a new thread inherits the mask of its creator.
   static CpuSet of_process();
 
+  /// From a list in the form of /sys, such as "0-3,8". Null is an empty one.
+  static CpuSet listed(const char* text);
+
   int count() const { return CPU_COUNT_S(sizeof(sets_), sets_); }
   bool has(int cpu) const { return CPU_ISSET_S(cpu, sizeof(sets_), sets_); }
   void add(int cpu) { CPU_SET_S(cpu, sizeof(sets_), sets_); }
   void add(const CpuSet& other) { CPU_OR_S(sizeof(sets_), sets_, sets_, other.sets_); }
+  void keep(const CpuSet& other) { CPU_AND_S(sizeof(sets_), sets_, sets_, other.sets_); }
   void remove(int cpu) { CPU_CLR_S(cpu, sizeof(sets_), sets_); }
-
-  /// One CPU of the set, counting round.
-  CpuSet nth(int ordinal) const;
 
   bool bind(pthread_t thread) const { return pthread_setaffinity_np(thread, sizeof(sets_), sets_) == 0; }
 
  private:
-  cpu_set_t sets_[8]{};  // room for 8192 CPUs
+  cpu_set_t sets_[most / CPU_SETSIZE]{};
 };
 
 /// Moves the calling thread to another CPU of its mask, if it is on this one.

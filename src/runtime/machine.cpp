@@ -11,44 +11,10 @@
 
 #include "runtime/affinity.hpp"
 #include "runtime/once.hpp"
+#include "runtime/system_files.hpp"
 
 namespace tilemul::internal {
 namespace {
-
-constexpr int path_size = 1024;
-
-/// The lines of a file in /proc or /sys; none if it cannot be read.
-class FileLines {
- public:
-  FileLines(const char* folder, const char* name) {
-    char path[2 * path_size];
-    if (std::snprintf(path, sizeof(path), "%s/%s", folder, name) > 0) file_ = std::fopen(path, "re");
-  }
-  FileLines(const FileLines&) = delete;
-  FileLines& operator=(const FileLines&) = delete;
-  ~FileLines() {
-    if (file_ != nullptr) static_cast<void>(std::fclose(file_));
-  }
-
-  /// Null at the end.
-  char* next() {
-    if (file_ == nullptr || std::fgets(line_, sizeof(line_), file_) == nullptr) return nullptr;
-    line_[std::strcspn(line_, "\n")] = '\0';
-    return line_;
-  }
-
- private:
-  std::FILE* file_ = nullptr;
-  char line_[path_size] = {};
-};
-
-/// The number in a file's first or second field; 0 for a word or a missing file.
-Index read_number(const char* folder, const char* name, bool second = false) {
-  FileLines lines(folder, name);
-  const char* field = lines.next();
-  if (field != nullptr && second) field = std::strchr(field, ' ');
-  return field != nullptr ? std::strtoll(field, nullptr, 10) : 0;
-}
 
 Caches read_caches() {
   Caches found;
@@ -59,14 +25,7 @@ Caches read_caches() {
   set(2, sysconf(_SC_LEVEL2_CACHE_SIZE));
   set(3, sysconf(_SC_LEVEL3_CACHE_SIZE));
   // sysfs knows more machines than sysconf, and gives the L3 of one core's cluster, not of the whole socket.
-  for (int index = 0; index < 4; ++index) {
-    char folder[path_size];
-    static_cast<void>(std::snprintf(folder, sizeof(folder), "/sys/devices/system/cpu/cpu0/cache/index%d", index));
-    FileLines type(folder, "type");
-    const char* name = type.next();
-    if (name != nullptr && std::string_view(name) != "Instruction")
-      set(read_number(folder, "level"), read_number(folder, "size") << 10);
-  }
+  for_each_cache("", 0, [&](Index level, Index bytes, const char* /*folder*/) { set(level, bytes); });
   return found;
 }
 

@@ -28,6 +28,7 @@
 #include "runtime/once.hpp"
 #include "runtime/settings.hpp"
 #include "runtime/thread.hpp"
+#include "runtime/topology.hpp"
 
 namespace tilemul::internal {
 namespace {
@@ -187,6 +188,7 @@ class alignas(128) Worker {
   void serve() {
     // Until then, its creator may still be setting its mask.
     for (Backoff backoff; phase(state_.load(std::memory_order_relaxed)) == claimed;) backoff.wait();
+    if (settings().pin) pin();
     leave_waker();
     std::jmp_buf exit;
     exit_ = &exit;
@@ -212,6 +214,7 @@ class alignas(128) Worker {
   }
 
   bool start();
+  void pin() const;
 
   std::atomic<State> state_ = unborn;
   Assignment assignment_{};
@@ -265,8 +268,16 @@ bool Worker::start() {
   };
   const CpuSet cpus = CpuSet::of_process();
   if (!start_thread(thread_, main, this)) return false;
-  (settings().pin ? cpus.nth(static_cast<int>(this - workers) + 1) : cpus).bind(thread_);
+  cpus.bind(thread_);
   return true;
+}
+
+/// On the worker's own thread, whose stack has room for reading the topology.
+void Worker::pin() const {
+  CpuSet own;
+  own.add(topology().cpu_of(static_cast<int>(this - workers) + 1));
+  own.keep(CpuSet::of_thread(0));
+  if (own.count() > 0) own.bind(pthread_self());
 }
 
 /// A member goes to the same worker every time if it can, so that it finds its data in that core's cache.

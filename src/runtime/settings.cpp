@@ -42,7 +42,12 @@ Settings read_settings() {
                 read_switch("TILEMUL_PIN"),
                 read_switch("TILEMUL_VERBOSE"),
                 read_integer_bits(),
-                read_switch("TILEMUL_VERIFY")};
+                read_switch("TILEMUL_VERIFY"),
+                read_switch("TILEMUL_FAST")};
+  if (read.fast && read.batch_invariant) {
+    warn("TILEMUL_FAST would undo TILEMUL_BATCH_INVARIANT; ignoring it");
+    read.fast = false;
+  }
   if (const char* device = variable("TILEMUL_DEVICE"); device != nullptr && std::string_view(device) != "cpu")
     static_cast<void>(std::snprintf(read.device, sizeof(read.device), "%s", device));
   return read;

@@ -14,6 +14,7 @@ struct Settings {
   bool verbose = false;
   int integer_bits = 0;  // of the plain BLAS names; 0 to detect them
   bool verify = false;
+  bool fast = false;
   char device[256] = "";  // empty for the CPU
 };
 

@@ -228,3 +228,10 @@ def test_a_record_that_cannot_be_used_is_refused_before_anything_runs(cli, tmp_p
     (tmp_path / "r.json").write_text(json.dumps(json.loads(FIRST_RECORD.read_text()) | change))
     assert cause in cli("check", "--against", "r.json", "--", "touch", "ran", cwd=tmp_path, status=2).stderr
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_record_keeps_the_fast_mode(cli, tmp_path):
+    record, program = tmp_path / "record.json", ("sh", "-c", "echo $TILEMUL_FAST")
+    cli("check", "--fast", "--record", record, "--", *program)
+    assert json.loads(record.read_text())["settings"]["fast"]
+    cli("check", "--against", record)

@@ -11,7 +11,7 @@ HEADERS = Path(__file__).parents[2] / "include" / "tilemul"
 EVERY_TYPE = """copy swap scal axpy axpby rotg omatcopy imatcopy gemv gbmv trmv tbmv tpmv trsv tbsv tpsv
     gemm symm syrk syr2k trmm trsm gemmt gemmtr gemm_batch gemm_batch_strided"""
 REAL = "dot asum nrm2 rot rotm rotmg symv sbmv spmv ger syr spr syr2 spr2"
-COMPLEX = "hemv hbmv hpmv geru gerc her hpr her2 hpr2 hemm herk her2k"
+COMPLEX = "hemv hbmv hpmv geru gerc her hpr her2 hpr2 hemm herk her2k gemm3m"
 MIXED = "sbgemm dsdot sdsdot scasum dzasum scnrm2 dznrm2 csscal zdscal csrot zdrot"
 GROUPS = {"sdcz": EVERY_TYPE, "sd": REAL, "cz": COMPLEX}
 TYPED = [letter + name for letters, names in GROUPS.items() for letter in letters for name in names.split()]

@@ -75,6 +75,31 @@ TEST(Limits, WithoutScratchMemoryTheBitsAreTheSame) {
   });
 }
 
+TEST(Limits, AFirstCallThatReadsTheTopologyNeedsNoLargerStack) {
+  for (const char* pin : {"0", "1"})
+    in_child([&] {
+      setenv("TILEMUL_PIN", pin, 1);
+      tilemul_set_num_threads(2);
+      on_small_stack([] {
+        HouseholderTrial trial{TILEMUL_FLOAT64, 400, 300, 1};
+        EXPECT_TRUE(trial.factors("qr", 300));
+      });
+    });
+}
+
+TEST(Limits, TheFastModeNeedsNeitherALargeStackNorScratchMemory) {
+  with_and_without_memory([](bool /*has_memory*/, const Around& around) {
+    const Call call({.type = TILEMUL_COMPLEX64, .m = 384, .n = 385, .k = 500, .dense = true});
+    const auto run = [&] {
+      const std::complex<float> one = 1, zero = 0;
+      const tilemul_options options = detail::raw(Options{.threads = 2, .arithmetic = Arithmetic::fast});
+      EXPECT_EQ(tilemul_gemm(&one, &call.a, &call.b, &zero, &call.c, &options), TILEMUL_OK);
+    };
+    const Bytes first = call.result_of([&] { around(run); });
+    EXPECT_TRUE(passes(call.check(first, run)));
+  });
+}
+
 TEST(Limits, ATranspositionInPlaceNeedsNeitherALargeStackNorAWorkspace) {
   in_child([] {
     on_small_stack([] {

@@ -184,7 +184,7 @@ def test_bfloat16_tensors_are_read_and_written_in_place(random):
         (np.int8, {"zero_points": (1.5, 0)}, TypeError, "a zero point is 1.5"),
         (np.int8, {"zero_points": 3}, TypeError, "zero_points is 3, but must be a pair"),
         (np.float32, {"zero_points": (1, 0)}, TypeError, "zero_points needs integers"),
-        (np.float16, {"arithmetic": "fast"}, ValueError, "arithmetic is 'fast', but must be 'native', 'portable'"),
+        (np.float16, {"arithmetic": "quick"}, ValueError, "arithmetic is 'quick', but must be 'native', 'portable'"),
         (np.float16, {"out_dtype": np.float32}, TypeError, "cannot both be given"),
         (np.int32, {}, TypeError, "a is int32 and b is int32"),
     ],

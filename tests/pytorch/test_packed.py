@@ -162,7 +162,7 @@ def test_a_packed_model_may_change_its_type_and_run_under_autocast(model):
     [
         ({"dtype": torch.float64}, TypeError, "dtype is torch.float64"),
         ({"dtype": "int8", "group_size": 100}, ValueError, "group_size is 100"),
-        ({"dtype": "int8", "arithmetic": "fast"}, ValueError, "arithmetic is 'fast'"),
+        ({"dtype": "int8", "arithmetic": "quick"}, ValueError, "arithmetic is 'quick'"),
         ({"skip": ["tail"]}, ValueError, "skip names 'tail'"),
         ({"dtype": "int8"}, ValueError, "image.weight holds nan"),
     ],

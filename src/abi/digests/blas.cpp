@@ -4,8 +4,8 @@
 namespace tilemul::internal::abi::digests {
 namespace {
 
-constexpr Description gemm = describe(" gemm ", [](Reader& call, Op transa, Op transb, Size m, Size n, Size k, Alpha<>,
-                                                   Dense a, Dense b, Value beta, Dense c) {
+constexpr Description gemm = describe(" gemm gemm3m ", [](Reader& call, Op transa, Op transb, Size m, Size n, Size k,
+                                                          Alpha<>, Dense a, Dense b, Value beta, Dense c) {
   call.reads(a(m, k, transa));
   call.reads(b(k, n, transb));
   call.updates(c(m, n), beta);

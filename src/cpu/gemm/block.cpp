@@ -1,6 +1,7 @@
 #include "cpu/gemm/block.hpp"
 
 #include "cpu/gemm/diagonal.hpp"
+#include "cpu/gemm/lookahead.hpp"
 #include "cpu/gemm/pack.hpp"
 
 namespace tilemul::internal::cpu {
@@ -35,10 +36,15 @@ class Tiles {
               .c_next = plan_.tile_rows * element_,
               .update = update_from(job.update, block.depth.begin),
               .a_ahead = plan_.a_ahead,
-              .prefetches_c = plan_.prefetches_c} {
+              .fetch = job.fetch},
+        lookahead_(job, block) {
+    if (job.fetch == nullptr && plan_.prefetches_c) {
+      for (Index j = 0; j < plan_.tile_columns; ++j) fetch_.ahead[fetch_.count++] = j * c_.column_stride;
+      call_.fetch = &fetch_;
+    }
     if (plan_.packs_b) {
       const Index share = ceil_div(b.next, ceil_div(rows_, plan_.tile_rows));
-      call_.b_fetch = std::min(round_up(share, cache_line), 16 * cache_line);
+      call_.b_fetch = std::min(round_up(share, cache_line), 32 * cache_line);
     }
     if (plan_.path == Path::packed && plan_.packs_b && plan_.tile_rows == kernel_.tile_rows &&
         plan_.tile_columns == kernel_.tile_columns)
@@ -64,19 +70,20 @@ class Tiles {
   }
 
   /// Some tiles of one shape, through all of the block's runs.
-  void run(TileCall& call, Index count, Index rows, Index columns, const Byte* a, const Byte* b, Byte* c) const {
+  void run(TileCall& call, Index count, Index rows, Index columns, const Byte* a, const Byte* b, Byte* c) {
     if (count == 0 || rows == 0 || columns == 0) return;
     call.count = count;
     call.rows = rows;
-    if (depth_ <= run_length) return invoke(call, columns, a, b, c);
+    if (depth_ <= run_length && !plan_.prefetches_a) return invoke(call, columns, a, b, c);
     if (plan_.staggers && rows == Index{2} * kernel_.lanes && call.b_next == 0 && call.update.write != Write::sums)
       return staggered(call, columns, a, b, c);
     // Tiles that share a micro-panel of B take each run together. Others go through k alone, to read long streams.
-    if (call.b_next != 0 || plan_.path == Path::transposing) call.count = 1;
+    if (call.b_next != 0 || plan_.prefetches_a || plan_.path == Path::transposing) call.count = 1;
     const Write first = call.update.write;
     for (Index done = 0; done < count; done += call.count, a += call.a_next, b += call.b_next, c += call.c_next) {
       for (const Range run : split(depth_, run_length)) {
         call.depth = run.size();
+        if (plan_.prefetches_a) lookahead_.deal(call);
         invoke(call, columns, a + run.begin * a_.step, b + run.begin * b_.step,
                c + run.begin / run_length * run_stride_);
         if (first != Write::sums) call.update.write = Write::add;
@@ -144,7 +151,7 @@ class Tiles {
   }
 
   /// For a C whose rows are not contiguous: the tile works on a copy.
-  void staged(Index rows, Index columns, const Byte* a, const Byte* b, const View& c) const {
+  void staged(Index rows, Index columns, const Byte* a, const Byte* b, const View& c) {
     alignas(cache_line) Byte buffer[tile_bytes];
     const View stage{buffer, element_, packed_step(rows, kernel_.type)};
     TileCall call = call_;
@@ -162,6 +169,7 @@ class Tiles {
     call_.c_column = sums.column_stride;
     call_.count = 1;
     call_.rows = rows;
+    call_.stream = nullptr;
     for (const Range run : split(depth_, run_length)) {
       call_.depth = run.size();
       call_.update.write = Write::sums;
@@ -185,6 +193,8 @@ class Tiles {
   View c_;
   Index rows_, depth_, element_, run_stride_;
   TileCall call_;
+  Fetch fetch_;
+  Lookahead lookahead_;
 };
 
 }  // namespace
@@ -194,7 +204,9 @@ Micropanels prepare_a(const Job& job, const Block& block, Byte* buffer) {
   const View a = job.problem.a.from(block.rows.begin, block.depth.begin);
   if (job.plan.path != Path::packed) return {a.data, height * a.row_stride, a.row_stride, a.column_stride};
   const Index step = packed_step(height, job.problem.type);
-  const Micropanels packed{buffer, step * block.depth.size(), size_of(job.problem.type), step};
+  const bool fetched = job.plan.prefetches_a && (block.rows.begin > 0 || block.depth.begin > 0);
+  const Micropanels packed{buffer, step * block.depth.size(), size_of(job.problem.type), step,
+                           !job.plan.cold || fetched};
   pack(job.kernel, a, block.rows.size(), block.depth.size(), packed, height);
   return packed;
 }
@@ -206,8 +218,9 @@ Micropanels locate_b(const Job& job, const Block& block, Byte* panel) {
     const View b = job.problem.b.from(block.depth.begin, block.columns.begin);
     return {b.data, width * b.column_stride, b.column_stride, b.row_stride};
   }
-  const Index first = block.columns.begin % job.plan.block_columns;
-  return {panel + first * element * block.depth.size(), width * element * block.depth.size(), element, width * element};
+  const Index first = block.columns.begin - block.panel_begin;
+  return {panel + first * element * block.depth.size(), width * element * block.depth.size(), element, width * element,
+          !job.plan.cold};
 }
 
 void pack_b(const Job& job, const Block& block, Byte* panel) {
@@ -216,8 +229,8 @@ void pack_b(const Job& job, const Block& block, Byte* panel) {
        block.depth.size(), locate_b(job, block, panel), job.plan.tile_columns);
 }
 
-void multiply_block(const Job& job, const Block& block, const Micropanels& a, const Micropanels& b) {
-  Tiles(job, block, a, b).multiply({0, block.columns.size()});
+void multiply_block(const Job& job, const Block& block, const Micropanels& a, Byte* panel) {
+  Tiles(job, block, a, locate_b(job, block, panel)).multiply({0, block.columns.size()});
 }
 
 }  // namespace tilemul::internal::cpu

@@ -1,5 +1,7 @@
 #include "cpu/gemm/blocking.hpp"
 
+#include <bit>
+
 #include "cpu/gemm/cost.hpp"
 
 namespace tilemul::internal::cpu {
@@ -16,6 +18,10 @@ void choose_tile(Plan& plan, const Problem& problem, const Machine& machine) {
     const bool cached = !in_memory(problem, machine.caches);
     rows = (cached || tiles.rows <= limits::transposing_lines) && problem.n <= tiles[tiles.rows].columns ? tiles.rows
                                                                                                          : kernel.lanes;
+  } else if (plan.path == Path::shallow) {
+    plan.tile_rows = kernel.lanes;
+    plan.tile_columns = 1;
+    return;
   } else if (!plan.uses_engine) {
     if (problem.n < kernel.tile_columns) rows = tiles.tallest[problem.n];
     if (problem.m <= kernel.tile_rows + kernel.lanes && problem.m <= tiles.rows) rows = std::max(rows, problem.m);
@@ -24,7 +30,7 @@ void choose_tile(Plan& plan, const Problem& problem, const Machine& machine) {
   plan.tile_columns = plan.uses_engine ? kernel.tile_columns : even_piece(problem.n, tiles[plan.tile_rows].columns);
 }
 
-void choose_blocks(Plan& plan, const Problem& problem, const Machine& machine, Index panel_limit) {
+void choose_blocks(Plan& plan, const Problem& problem, const Machine& machine, Index panel_limit, Index depth) {
   const Index element = size_of(problem.type);
   const Index l2 = machine.caches.l2;
   const Index run = std::min(problem.k, run_length);
@@ -61,20 +67,38 @@ void choose_blocks(Plan& plan, const Problem& problem, const Machine& machine, I
     plan.block_depth = even_piece(
         problem.k, near_panel / (element * std::max(problem.n, limits::least_transposing_columns)), run_length);
     plan.block_rows = even_piece(problem.m, limits::transposing_block_tiles * plan.tile_rows, plan.tile_rows);
+  } else if (plan.path == Path::shallow) {
+    plan.block_rows = even_piece(problem.m, limits::shallow_a_bytes / (element * problem.k));
+    plan.block_depth = problem.k;
+  } else if (depth != 0) {
+    // Each block of the fast mode touches a page for each column of up to four parts of C, so it pays to be tall.
+    const Index tall = std::min(share_of(l2, limits::roomy), most_block_bytes);
+    plan.block_rows = even_piece(problem.m, tall / element / depth, plan.tile_rows);
+    plan.block_depth = depth;
   } else {
     // Pieces shorter than a page cost a TLB miss each, and a stride of whole pages crowds them into a part of L2.
     const bool long_rows = problem.a.column_stride == element && problem.n <= limits::few_columns;
-    const Index depth = long_rows ? std::min(problem.k, limits::long_row_bytes / element) : run;
-    plan.block_rows = even_piece(problem.m, elements / depth, plan.tile_rows);
+    const Index least_depth = long_rows ? std::min(problem.k, limits::long_row_bytes / element) : run;
+    plan.block_rows = even_piece(problem.m, elements / least_depth, plan.tile_rows);
     plan.block_depth = even_piece(problem.k, budget / packed_step(plan.block_rows, problem.type), run_length);
   }
   plan.block_depth = std::min(plan.block_depth, problem.k);
   // Read across its layout, B touches a line, and perhaps a page, for each value of k.
   if (!plan.packs_b && std::abs(problem.b.row_stride) > limits::followed_step_bytes) plan.block_depth = run;
+  // With few columns, much of the time goes into copying A. Each run of a tile can fetch a row of it, or adjacent rows.
+  const Index runs = ceil_div(problem.n, plan.tile_columns) * ceil_div(plan.block_depth, run_length);
+  plan.cold = cold;
+  plan.prefetches_a =
+      cold && run >= limits::c_prefetch_depth && plan.path == Path::packed && !plan.packs_b &&
+      plan.schedule != Schedule::shared && problem.a.general() && problem.a.column_stride == element &&
+      problem.n <= limits::prefetching_columns &&
+      ceil_div(plan.tile_rows, machine.kernel->lanes) * machine.kernel->lanes >= machine.kernel->tile_rows &&
+      plan.tile_columns * parts_of(problem.type) >= least_streaming_width &&
+      (runs >= plan.tile_rows || are_adjacent(problem.a, plan.block_depth * element));
   plan.block_columns = problem.n;
   if (plan.packs_b) {
     // A panel that only one block of rows reads should still be in L2 when it does.
-    if (plan.block_rows >= problem.m) plan.block_depth = run;
+    if (plan.block_rows >= problem.m && depth == 0) plan.block_depth = run;
     if (problem.m * run * element <= near_panel) panel_limit = std::min(panel_limit, near_panel);
     plan.block_columns = even_piece(problem.n, panel_limit / (plan.block_depth * element), plan.tile_columns);
   }
@@ -94,6 +118,9 @@ bool choose_strips(Plan& plan, const Problem& problem, const Machine& machine) {
       (passes_again && footprint(problem) > static_cast<double>(limits::strip_l2s * machine.caches.l2)))
     return false;
   plan.small = true;
+  plan.prefetches_a = false;
+  // A transposing copy asks for all its next rows at once, which pays only if they are in memory.
+  if (!plan.cold || (problem.a.row_stride != element && !in_memory(problem, machine.caches))) plan.a_ahead = 0;
   plan.block_rows = plan.tile_rows;
   plan.block_depth = run;
   return true;
@@ -110,13 +137,15 @@ Plan single_block_plan(const Problem& problem, const TileKernels& kernel) {
   return plan;
 }
 
-Plan stack_plan(const Problem& problem, const TileKernels& kernel) {
-  Plan plan{.packs_b = !problem.b.general()};
-  plan.tile_rows = plan.block_rows = kernel.lanes;
-  constexpr Index panel_row_bytes = stack_bytes / run_length - cache_line;  // beside a vector of A
-  plan.tile_columns = std::min<Index>(kernel.tiles[kernel.lanes].columns, panel_row_bytes / size_of(problem.type));
+Plan stack_plan(const Problem& problem, const TileKernels& kernel, Index depth) {
+  const Index element = size_of(problem.type);
+  Plan plan{.packs_b = depth != 0 || !problem.b.general(), .block_depth = depth != 0 ? depth : run_length};
+  const Index step_bytes = stack_bytes / plan.block_depth;
+  plan.tile_rows = plan.block_rows =
+      std::min<Index>(kernel.lanes, std::bit_floor<std::uint64_t>(step_bytes * 2 / 3) / element);
+  plan.tile_columns = std::min<Index>(kernel.tiles[plan.tile_rows].columns,
+                                      (step_bytes - packed_step(plan.tile_rows, problem.type)) / element);
   plan.block_columns = plan.packs_b ? plan.tile_columns : problem.n;
-  plan.block_depth = run_length;
   return plan;
 }
 

@@ -1,8 +1,8 @@
 // The choice between the small path and the planner.
 #pragma once
 
+#include "cpu/gemm/limits.hpp"
 #include "cpu/gemm/plan.hpp"
-#include "cpu/gemm/prices.hpp"
 
 namespace tilemul::internal::cpu {
 

@@ -6,6 +6,7 @@
 #include "cpu/gemm/pack.hpp"
 #include "runtime/scratch.hpp"
 #include "runtime/threads.hpp"
+#include "runtime/topology.hpp"
 
 namespace tilemul::internal::cpu {
 namespace {
@@ -52,6 +53,10 @@ void multiply_structured(const TileKernels& kernel, const Problem& problem) {
   if (problem.c.general() && problem.a.general() != problem.b.general() && multiply_written_out(kernel, problem))
     return;
   with_real_diagonal(problem.output(), [&] {
+    if (problem.a.general() && problem.b.general() && is_shallow_triangle(kernel, problem)) {
+      TileCall call = tile_call_of(problem);
+      return multiply_shallow(kernel, call, problem.n, problem.a.data, problem.b.data, problem.c);
+    }
     if (problem.a.general() && problem.b.general())
       return multiply_small_triangle(kernel, problem, reads_in_place(problem));
     multiply_serial({kernel, single_block_plan(problem, kernel), problem});
@@ -94,7 +99,10 @@ void scale(Scalar factor, const Matrix& c) {
       c, [&] { tile_kernels(c.type).fold(update, nullptr, 0, upright.view, upright.rows, upright.columns); });
 }
 
-Machine this_machine(Type type, int threads) { return {&tile_kernels(type), caches(), thread_limit(threads)}; }
+Machine this_machine(Type type, int threads) {
+  threads = thread_limit(threads);
+  return {&tile_kernels(type), caches(), threads, threads > 1 ? &topology() : nullptr};
+}
 
 void multiply_planned(const Problem& problem, const Plan& plan) {
   with_real_diagonal(problem.output(), [&] { multiply_parallel({tile_kernels(problem.type), plan, problem}); });

@@ -30,7 +30,7 @@ void pack_general(const TileKernels& kernel, const View& from, Index rows, Index
   } else if (from.column_stride == element) {
     kernel.pack_transposing(from, rows, depth, to, height);
   } else if (from.column_stride == -element) {
-    const Micropanels backwards{to.data + (depth - 1) * to.step, to.next, to.across, -to.step};
+    const Micropanels backwards{to.data + (depth - 1) * to.step, to.next, to.across, -to.step, to.cached};
     kernel.pack_transposing(from.columns_reversed(depth), rows, depth, backwards, height);
   } else {
     for (const Range micropanel : split(rows, height))

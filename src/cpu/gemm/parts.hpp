@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "core/range.hpp"
+#include "core/problem.hpp"
 
 namespace tilemul::internal::cpu {
 
@@ -15,6 +15,12 @@ inline Range triangle_part(Index size, bool lower, Index parts, Index index) {
     return lower ? size - width : width;
   };
   return {edge(index), edge(index + 1)};
+}
+
+/// Part `index` of C's columns, all of the same area.
+inline Range column_part(const Problem& problem, Index parts, Index index) {
+  if (problem.c.general()) return part(problem.n, parts, index);
+  return triangle_part(problem.n, problem.c.lower, parts, index);
 }
 
 }  // namespace tilemul::internal::cpu

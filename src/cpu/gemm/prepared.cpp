@@ -22,8 +22,7 @@ Prepared::Prepared(const Problem& problem, Index count) : problem_(problem) {
     if (transposed_) problem_ = problem_.transposed();
     plan_small();
   } else {
-    // Whole products are the cheapest way to share a batch, if there are enough of them.
-    if (count % threads == 0 || count >= limits::batch_items_each * threads) machine.threads = 1;
+    if (shares_whole_products(count, threads)) machine.threads = 1;
     plan_ = make_plan(problem_, machine);
     planned_ = true;
     transposed_ = plan_.transposed;

@@ -1,9 +1,15 @@
 // A product that is planned once and run many times: on a batch, or through the API's plans.
 #pragma once
 
+#include "cpu/gemm/limits.hpp"
 #include "cpu/gemm/plan.hpp"
 
 namespace tilemul::internal::cpu {
+
+/// Whole products are the cheapest way to share a batch, if there are enough of them.
+inline bool shares_whole_products(Index count, int threads) {
+  return count % threads == 0 || count >= limits::batch_items_each * threads;
+}
 
 class Prepared {
  public:

@@ -1,6 +1,7 @@
 #include "cpu/gemm/small.hpp"
 
 #include <tuple>
+#include <utility>
 
 #include "cpu/gemm/diagonal.hpp"
 #include "cpu/gemm/pack.hpp"
@@ -52,7 +53,17 @@ void multiply_small_packing(const TileKernels& kernel, TileCall& call, Index col
   if (from.column_stride == element && columns <= kernel.transposing[1].columns) {
     const Index height =
         columns <= kernel.transposing[kernel.transposing.rows].columns ? kernel.transposing.rows : kernel.lanes;
-    for (const Range strip : split(rows, height)) {
+    Index whole = 0;
+    if (rows >= 4 * height) {
+      whole = rows & -height;
+      call.count = whole / height;
+      call.rows = height;
+      call.a_next = height * from.row_stride;
+      call.c_next = height * element;
+      kernel.transposing[height].by_width[columns - 1](call, a, b, c);
+      call.count = 1;
+    }
+    for (const Range strip : split({whole, rows}, height)) {
       call.rows = strip.size();
       kernel.transposing[call.rows].by_width[columns - 1](call, from.at(strip.begin, 0), b, c + strip.begin * element);
     }
@@ -63,6 +74,7 @@ void multiply_small_packing(const TileKernels& kernel, TileCall& call, Index col
   constexpr Index shared_bytes = Index{8} << 10;
   alignas(cache_line) Byte buffer[stack_bytes];
   const Index shared_rows = shared_bytes / (kernel.tile_rows * element * call.depth) * kernel.tile_rows;
+  const bool cached = std::exchange(call.a_ahead, 0) == 0;
   call.a_row = element;
   for (Index i = 0, height = 0; i < rows; i += height) {
     height = rows - i <= shared_rows + kernel.lanes ? rows - i
@@ -70,8 +82,33 @@ void multiply_small_packing(const TileKernels& kernel, TileCall& call, Index col
     while (packed_step(height, kernel.type) * call.depth > stack_bytes) height = round_down(height - 1, kernel.lanes);
     call.rows = height;
     call.a_step = packed_step(height, kernel.type);
-    pack(kernel, from.from(i, 0), height, call.depth, {buffer, 0, element, call.a_step}, height);
+    pack(kernel, from.from(i, 0), height, call.depth, {buffer, 0, element, call.a_step, cached}, height);
     multiply_small_in_place(kernel, call, columns, buffer, b, c + i * element);
+  }
+}
+
+void multiply_shallow(const TileKernels& kernel, TileCall& call, Index columns, const Byte* a, const Byte* b,
+                      const View& c) {
+  alignas(cache_line) Byte buffer[stack_bytes];
+  const Index element = size_of(kernel.type), rows = call.rows;
+  const View from{as_bytes(a), call.a_row, call.a_step};
+  const ShallowFunction shallow = kernel.shallow[call.depth - 1];
+  const Index bytes = rows * element * call.depth;
+  call.count = columns;
+  // Every column of C reads A again, so A must stay in L1, and unless C is tiny, its loads must not cross lines.
+  if (bytes <= limits::shallow_a_bytes && from.row_stride == element &&
+      from.column_stride % limits::crowding_bytes != 0 &&
+      ((rows | columns) < limits::tiny_side || is_aligned(from, kernel.lanes * element)))
+    return shallow(call, a, b, c);
+  call.a_row = element;
+  const Index height = bytes <= limits::shallow_a_bytes
+                           ? rows
+                           : even_piece(rows, limits::shallow_a_bytes / (element * call.depth), kernel.lanes);
+  call.a_step = round_up(height * element, cache_line) | cache_line;
+  for (const Range own : split(rows, height)) {
+    call.rows = own.size();
+    pack(kernel, from.from(own.begin, 0), own.size(), call.depth, {buffer, 0, element, call.a_step, true}, own.size());
+    shallow(call, buffer, b, c.from(own.begin, 0));
   }
 }
 

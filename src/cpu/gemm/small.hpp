@@ -12,6 +12,20 @@ namespace tilemul::internal::cpu {
          (problem.n <= 2 * max_tile_columns || !conflicts(problem.a.column_stride, problem.k));
 }
 
+/// Whether a small product's columns of C repay loading their part of B, and are enough to repay a copy of A.
+[[gnu::always_inline]] inline bool is_shallow(const TileKernels& kernel, const Problem& problem) {
+  const Index parts = parts_of(problem.type), terms = problem.k * parts;
+  return terms <= max_shallow_depth && problem.m * parts > 2 * terms * kernel.lanes + kernel.lanes / 2 &&
+         (problem.a.row_stride == size_of(problem.type) ? problem.n * parts >= 3 * terms + 2
+                                                        : problem.n + 1 >= problem.k);
+}
+
+/// Columns also spare a triangle its diagonal tiles.
+inline bool is_shallow_triangle(const TileKernels& kernel, const Problem& problem) {
+  return problem.k * parts_of(problem.type) <= max_shallow_depth &&
+         (problem.a.row_stride == size_of(problem.type) || problem.m > kernel.lanes);
+}
+
 /// The next strip of a small product. Few columns leave registers for a taller tile, which hides the fma's latency; and
 /// one tile takes all the rows that are left if it can be that tall and still efficient.
 inline Index strip_rows(const TileKernels& kernel, Index rows, Index columns) {
@@ -46,11 +60,13 @@ template <class Emit>
   cover(across - wide_tiles, narrow, wide_tiles * (narrow + 1));
 }
 
-/// `call` describes the whole product, as `tile_call_of` makes it.
+/// `call` describes the whole product, as `tile_call_of` makes it, with an `a_ahead` if A is worth prefetching.
 void multiply_small_in_place(const TileKernels& kernel, TileCall& call, Index columns, const Byte* a, const Byte* b,
                              Byte* c);
 void multiply_small_packing(const TileKernels& kernel, TileCall& call, Index columns, const Byte* a, const Byte* b,
                             Byte* c);
+void multiply_shallow(const TileKernels& kernel, TileCall& call, Index columns, const Byte* a, const Byte* b,
+                      const View& c);
 
 /// The same for one triangle of C.
 void multiply_small_triangle(const TileKernels& kernel, const Problem& problem, bool in_place);
@@ -59,12 +75,14 @@ void multiply_small_triangle(const TileKernels& kernel, const Problem& problem, 
   TileCall call = tile_call_of(problem);
   const Byte* a = problem.a.data;
   const Byte* b = problem.b.data;
-  if (!reads_in_place(problem)) return multiply_small_packing(kernel, call, problem.n, a, b, problem.c.data);
-  if (problem.m <= kernel.tiles.rows) {
+  const bool in_place = reads_in_place(problem);
+  if (in_place && problem.m <= kernel.tiles.rows) {
     const TilesOfHeight& tiles = kernel.tiles[problem.m];
     if (problem.n <= tiles.columns) return tiles.by_width[problem.n - 1](call, a, b, problem.c.data);
   }
-  multiply_small_in_place(kernel, call, problem.n, a, b, problem.c.data);
+  if (is_shallow(kernel, problem)) return multiply_shallow(kernel, call, problem.n, a, b, problem.c.from(0, 0));
+  if (in_place) return multiply_small_in_place(kernel, call, problem.n, a, b, problem.c.data);
+  multiply_small_packing(kernel, call, problem.n, a, b, problem.c.data);
 }
 
 }  // namespace tilemul::internal::cpu

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <functional>
 
-#include "cpu/gemm/prices.hpp"
+#include "cpu/gemm/limits.hpp"
 #include "runtime/tasks.hpp"
 #include "runtime/threads.hpp"
 
@@ -16,7 +16,7 @@ Strided from(Strided x, Index first) { return {x.data + first * x.step, x.step};
 /// Of one pass over a vector. Elements that lie apart each take a load, and perhaps a line.
 double pass_cycles(Type type, Index count, Strided x) {
   const Index bytes = x.step == size_of(type) ? x.step : std::clamp(std::abs(x.step), cache_line / 2, cache_line);
-  return static_cast<double>(count) * static_cast<double>(bytes) / prices::passed_bytes_per_cycle;
+  return static_cast<double>(count) * static_cast<double>(bytes) / rates::passed_bytes_per_cycle;
 }
 
 /// Calls `join(compute(run), run)` for each run in order, with `compute` on any threads.

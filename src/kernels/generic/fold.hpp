@@ -91,15 +91,30 @@ class Folder {
   Combine<V> combine_;
 };
 
+/// The part of each column that a view stores.
+template <class V>
+class StoredRows {
+ public:
+  [[gnu::always_inline]] StoredRows(const View& view, Index rows, Index columns)
+      : rows_(rows),
+        above_(view.structure != Structure::general && view.lower ? -view.diagonal : -columns),
+        below_(view.structure != Structure::general && !view.lower ? 1 - view.diagonal : rows) {}
+
+  /// As offsets in a contiguous column.
+  [[gnu::always_inline]] Range bytes(Index j) const {
+    return {(j + above_ > 0 ? j + above_ : 0) * V::element, V::least(rows_, j + below_) * V::element};
+  }
+
+ private:
+  Index rows_, above_, below_;
+};
+
 template <class V>
 [[gnu::always_inline]] inline void fold_columns(const Folder<V>& folder, Write write, const Byte* sums,
                                                 Index sums_column, const View& view, Index rows, Index columns) {
   const Index row_stride = view.row_stride;
   const Index column_stride = view.column_stride;
-  // Column j is stored from row j + above to the one before j + below.
-  const bool triangle = view.structure != Structure::general;
-  const Index above = triangle && view.lower ? -view.diagonal : -columns;
-  const Index below = triangle && !view.lower ? 1 - view.diagonal : rows;
+  const StoredRows<V> stored(view, rows, columns);
   Byte* c = view.data;
   for (Index j = 0; j < columns; ++j, c += column_stride) {
     const auto result = [&](Index at, const Byte* from, auto... mask) __attribute__((always_inline)) {
@@ -109,8 +124,7 @@ template <class V>
       const Byte* second = first + (V::parts - 1) * (sums_column >> 1);
       return folder.fold(V::operand(first, mask...), V::operand(second, mask...), start);
     };
-    Index at = (j + above > 0 ? j + above : 0) * V::element;
-    const Index end = V::least(rows, j + below) * V::element;
+    auto [at, end] = stored.bytes(j);
     if (row_stride == V::element && end - at >= V::bytes) {
       // The last vector overlaps the one before it, which spares a mask. So it is read first.
       const typename V::Raw last = result(end - V::bytes, c + end - V::bytes);

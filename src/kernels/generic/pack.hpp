@@ -10,7 +10,7 @@ namespace tilemul::internal {
 /// `columns` columns of each of `micro-panels` micro-panels, which are `bytes` high.
 template <class V, int columns>
 [[gnu::always_inline]] inline void copy_columns(const Byte* from, Index from_step, Index bytes, Index micropanels,
-                                                Byte* to, Index step, Index next) {
+                                                Byte* to, Index step, Index next, bool cached) {
   const auto copy = [&](Index at, auto... mask) __attribute__((always_inline)) {
     typename V::Raw vectors[columns];
 #pragma GCC unroll 8
@@ -20,7 +20,7 @@ template <class V, int columns>
   };
   for (; micropanels > 0; --micropanels, from += bytes, to += next) {
     // Columns of a block are too short for the hardware to learn, so each asks for its successor in the next group.
-    if constexpr (columns > 1)
+    if (columns > 1 && !cached)
 #pragma GCC unroll 8
       for (int p = columns; p < 2 * columns; ++p) __builtin_prefetch(from + p * from_step);
     if (V::bytes == 16 && bytes < 16) {
@@ -35,15 +35,15 @@ template <class V, int columns>
 /// A few columns at a time through all micro-panels: each is read as one stream, and each micro-panel gets whole lines.
 template <class V>
 void copy_micropanels(const Byte* from, Index from_step, Index bytes, Index micropanels, Index depth, Byte* to,
-                      Index step, Index next) {
+                      Index step, Index next, bool cached) {
   if constexpr (V::bytes > 16)
     if (bytes < V::bytes)
-      return copy_micropanels<typename V::Half>(from, from_step, bytes, micropanels, depth, to, step, next);
+      return copy_micropanels<typename V::Half>(from, from_step, bytes, micropanels, depth, to, step, next, cached);
   constexpr int group = 8;
   for (; depth >= group; depth -= group, from += group * from_step, to += group * step)
-    copy_columns<V, group>(from, from_step, bytes, micropanels, to, step, next);
+    copy_columns<V, group>(from, from_step, bytes, micropanels, to, step, next, cached);
   for (; depth > 0; --depth, from += from_step, to += step)
-    copy_columns<V, 1>(from, from_step, bytes, micropanels, to, step, next);
+    copy_columns<V, 1>(from, from_step, bytes, micropanels, to, step, next, cached);
 }
 
 template <class V>
@@ -52,24 +52,26 @@ void pack_micropanels(const View& from, Index rows, Index depth, const Micropane
   const Index whole = rows <= height ? 0 : rows / height;
   const Index done = whole * height;
   if (whole > 0)
-    copy_micropanels<V>(from.data, from.column_stride, height * V::element, whole, depth, to.data, to.step, to.next);
+    copy_micropanels<V>(from.data, from.column_stride, height * V::element, whole, depth, to.data, to.step, to.next,
+                        to.cached);
   if (done < rows)
     copy_micropanels<V>(from.data + done * V::element, from.column_stride, (rows - done) * V::element, 1, depth,
-                        to.data + whole * to.next, to.step, 0);
+                        to.data + whole * to.next, to.step, 0, to.cached);
 }
 
 /// Up to `V::lanes` rows that are contiguous along k, into one vector for each value of k.
 template <class V>
 [[gnu::flatten]] void transpose_vector(const Byte* from, Index row_stride, Index rows, Index depth, Byte* to,
-                                       Index step) {
+                                       Index step, bool cached) {
   using Block = Transposed<V>;
   if constexpr (V::bytes > 16)
-    if (rows <= V::Half::lanes) return transpose_vector<typename V::Half>(from, row_stride, rows, depth, to, step);
+    if (rows <= V::Half::lanes)
+      return transpose_vector<typename V::Half>(from, row_stride, rows, depth, to, step, cached);
   const auto mask = V::first(rows);
   const auto whole_groups = [&](const auto& transpose, const auto& store) {
     for (; depth >= Block::width; depth -= Block::width, from += Block::width * V::element) {
       // The next rows start on other pages, where the hardware would take a while to catch up.
-      if (depth * V::element % cache_line < Block::width * V::element) {
+      if (!cached && depth * V::element % cache_line < Block::width * V::element) {
         const Byte* row = from + rows * row_stride;
 #pragma GCC unroll 16
         for (Index i = 0; i < V::lanes; ++i, row = V::opaque(row + row_stride)) __builtin_prefetch(row, 0, 2);
@@ -132,7 +134,7 @@ void pack_micropanels_transposing(const View& from, Index rows, Index depth, con
                             to.step);
     for (Index i = short_vectors * V::lanes; i < count; i += V::lanes)
       transpose_vector<V>(from.data + (first + i) * from.row_stride, from.row_stride, V::least(V::lanes, count - i),
-                          depth, micropanel + i * V::element, to.step);
+                          depth, micropanel + i * V::element, to.step, to.cached);
   }
 }
 

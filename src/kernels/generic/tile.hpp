@@ -98,12 +98,19 @@ struct Tile {
         b += b_step;
       } while (--depth != 0);
     };
-    if constexpr (height == V::Isa::tile_vectors && !ragged && real_width >= 4) {
+    constexpr int taller = height - V::Isa::tile_vectors;
+    if constexpr ((taller == 0 || taller == 1) && real_width >= least_streaming_width) {
       if (const Index ahead = call.a_ahead; ahead != 0) {
-        return steps([&]() __attribute__((always_inline)) {
+        if (const Byte* stream = call.stream; stream != nullptr) {
+          const Index stream_step = call.stream_step;
+          return steps([&]() __attribute__((always_inline)) { __builtin_prefetch(stream += stream_step, 0, 2); });
+        }
+        if constexpr (taller == 0 && !ragged) {
+          return steps([&]() __attribute__((always_inline)) {
 #pragma GCC unroll 4
-          for (Index at = 0; at < height * V::bytes; at += cache_line) __builtin_prefetch(a + ahead + at);
-        });
+            for (Index at = 0; at < height * V::bytes; at += cache_line) __builtin_prefetch(a + ahead + at);
+          });
+        }
       }
     }
     steps([] {});
@@ -126,28 +133,29 @@ struct Tile {
     };
     const Byte* end = a + call.depth * a_step;
     for (Index odd = call.depth & 3; odd > 0; --odd) step();
-    // C and the next micro-panel of B are fetched a few lines at a time, since all at once they would hold up A.
-    constexpr int pieces = 8;
-    constexpr Index piece_bytes = 24 * a_step;
-    for (int j = call.prefetches_c ? 0 : pieces; a != end; ++j, c += call.c_column, next_b += call.b_fetch / pieces) {
-      if (j < width) {
-        __builtin_prefetch(c);
-        __builtin_prefetch(c + a_step - 1);
-      }
-      if (j < pieces) {
-        __builtin_prefetch(next_b, 0, 2);
-        __builtin_prefetch(next_b + call.b_fetch / (2 * pieces), 0, 2);
-      }
-      const Byte* stop = j + 1 < pieces && end - a > piece_bytes ? a + piece_bytes : end;
-      do {
-        // A micro-panel of B that takes over a quarter of L1 does not all survive a tile's pass through A.
-        if constexpr (b_step > 32) {
+    const auto four_steps = [&]() __attribute__((always_inline)) {
+      // A micro-panel of B that takes over a quarter of L1 does not all survive a tile's pass through A.
+      if constexpr (b_step > 32) {
 #pragma GCC unroll 4
-          for (Index at = 0; at < 4 * b_step; at += cache_line) __builtin_prefetch(b + 8 * cache_line + at);
-        }
-        step(), step(), step(), step();
-      } while (a != stop);
+        for (Index at = 0; at < 4 * b_step; at += cache_line) __builtin_prefetch(b + 8 * cache_line + at);
+      }
+      step(), step(), step(), step();
+    };
+    // Lines are fetched one at a time, since all at once they would hold up A.
+    if (call.fetch != nullptr) {
+      const Index* ahead = call.fetch->ahead;
+      for (const Byte* stop = a + V::least(end - a, call.fetch->count * 4 * a_step); a != stop; ++ahead) {
+        __builtin_prefetch(c + *ahead);
+        __builtin_prefetch(c + *ahead + a_step - 1);
+        four_steps();
+      }
+      for (const Byte* stop = a + V::least(end - a, call.b_fetch / cache_line * 4 * a_step); a != stop;
+           next_b += cache_line) {
+        __builtin_prefetch(next_b, 0, 2);
+        four_steps();
+      }
     }
+    while (a != end) four_steps();
   }
 
   /// The same from an A that is contiguous along k.
@@ -175,14 +183,30 @@ struct Tile {
     };
     constexpr Index line_depth = cache_line / V::element;
     const Index ahead = masked ? 0 : call.a_ahead;
-    for (; depth >= group; depth -= group) {
-      if (ahead != 0 && depth % line_depth < group) {
-        const Byte* row = a + ahead;
+    const auto whole_groups = [&](const auto& take) __attribute__((always_inline)) {
+      for (; depth >= group; depth -= group) {
+        if (ahead != 0 && depth % line_depth < group) {
+          const Byte* row = a + ahead;
 #pragma GCC unroll 32
-        for (int i = 0; i < height * V::lanes; ++i, row = V::opaque(i == V::lanes ? a + ahead + a_vector : row + a_row))
-          __builtin_prefetch(row);
+          for (int i = 0; i < height * V::lanes;
+               ++i, row = V::opaque(i == V::lanes ? a + ahead + a_vector : row + a_row))
+            __builtin_prefetch(row);
+        }
+        take();
       }
-      steps(group, true);
+    };
+    // Two vectors that are in step share each broadcast.
+    if (height == 2 && call.lag == 0) {
+      whole_groups([&]() __attribute__((always_inline)) {
+        const Transposed<V> blocks[2] = {{a, a_row}, {a + a_vector, a_row}};
+#pragma GCC unroll 8
+        for (int p = 0; p < group; ++p, b = V::opaque(b + b_step))
+          for_each<real_width>(
+              [&](int j, int v) { sums[j][v] = V::fma(blocks[v][p], broadcast(b, b_column, j), sums[j][v]); });
+        a += group * V::element;
+      });
+    } else {
+      whole_groups([&]() __attribute__((always_inline)) { steps(group, true); });
     }
     if (depth > 0) steps(depth, false);
   }
@@ -211,12 +235,14 @@ struct Tile {
     } else {
       join(false);
     }
+    Byte* columns[width] = {c};
+#pragma GCC unroll 8
+    for (int j = 1; j < width; ++j) columns[j] = V::opaque(columns[j - 1] + c_column);
     // All loads come first: vectors may overlap, and a load that follows a masked store to its line has to wait.
     const auto fold = [&](bool turns, bool reads) __attribute__((always_inline)) {
-      for_each<width>([&](int j, int v) {
-        results[j][v] = alpha.fold(results[j][v], reads ? load(c + j * c_column, v) : Raw{}, turns);
-      });
-      for_each<width>([&](int j, int v) { store(c + j * c_column, v, results[j][v]); });
+      for_each<width>(
+          [&](int j, int v) { results[j][v] = alpha.fold(results[j][v], reads ? load(columns[j], v) : Raw{}, turns); });
+      for_each<width>([&](int j, int v) { store(columns[j], v, results[j][v]); });
     };
     if (alpha.turns()) [[unlikely]]
       return fold(true, write != Write::replace);
@@ -228,11 +254,11 @@ struct Tile {
     write(update.write, Factor<V>(update.alpha), Combine<V>(update.conjugate_a, update.conjugate_b), c, c_column);
   }
 
-  [[gnu::always_inline]] static void prefetch(const Byte* c, Index c_column) {
+  [[gnu::always_inline]] static void prefetch(const Fetch& fetch, const Byte* c) {
 #pragma GCC unroll 1
-    for (int j = 0; j < width; ++j, c += c_column)
+    for (int i = 0; i < fetch.count; ++i)
 #pragma GCC unroll 8
-      for (Index at = height * V::bytes - 1; at >= 0; at -= cache_line) __builtin_prefetch(c + at);
+      for (Index at = height * V::bytes - 1; at >= 0; at -= cache_line) __builtin_prefetch(c + fetch.ahead[i] + at);
   }
 
   [[gnu::always_inline]] void scale(const Scalar& beta, Byte* c, Index c_column) const {
@@ -261,8 +287,8 @@ template <class V, int height, int width, bool ragged, bool transposing, bool pa
     if (call.update.write == Write::scale) [[unlikely]]
       tile.scale(call.update.beta, c, call.c_column);
     const auto next_b = [&] { return b + call.depth * call.b_step + (call.count - count) * call.b_fetch; };
-    if (!packed && call.prefetches_c) [[unlikely]] {
-      tile.prefetch(c, call.c_column);
+    if (!packed && call.fetch != nullptr) [[unlikely]] {
+      tile.prefetch(*call.fetch, c);
       for (Index at = 0; at < call.b_fetch; at += cache_line) __builtin_prefetch(next_b() + at, 0, 2);
     }
     tile.clear();

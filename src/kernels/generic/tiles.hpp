@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "kernels/generic/mix.hpp"
 #include "kernels/generic/pack.hpp"
+#include "kernels/generic/shallow.hpp"
 #include "kernels/generic/stream.hpp"
 #include "kernels/generic/tile.hpp"
 
@@ -80,11 +82,15 @@ consteval TileKernels make_tile_kernels() {
     ((kernel.streaming[column] = stream_run<V, column + 1>), ...);
   }
   (std::make_integer_sequence<int, max_streaming_columns / V::parts>{});
+  [&]<int... p>(std::integer_sequence<int, p...>) { ((kernel.shallow[p] = multiply_shallow<V, p + 1>), ...); }
+  (std::make_integer_sequence<int, max_shallow_depth / V::parts>{});
   if constexpr (requires(typename V::Raw x) { V::Isa::fma_in_place(x, x, x); })
     kernel.packed = multiply_tiles<V, height, width, false, false, true>;
   kernel.pack = pack_micropanels<V>;
   kernel.pack_transposing = pack_micropanels_transposing<V>;
   kernel.fold = fold_sums<V>;
+  kernel.gather = mix<V, true>;
+  kernel.spread = mix<V, false>;
   kernel.peak = multiply_add_only<V>;
   return kernel;
 }

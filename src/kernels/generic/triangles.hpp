@@ -115,6 +115,52 @@ void apply_triangle(const TriangleBlock& block, const Strips& strips) {
   if (!down) first_triangle_micropanel<V, height, width, operation>(block, strips);
 }
 
+/// Tiles would spend their time on copying the right-hand sides. Here each row of them is one vector on the stack.
+template <class V>
+[[gnu::flatten]] void apply_tiny_triangle(bool solves, const Scalar& alpha, const Matrix& t, const Matrix& b) {
+  assert(t.rows <= tiny_triangle_rows);
+  const Index size = t.rows, down = b.view.row_stride, across = b.view.column_stride;
+  const bool unit = t.view.structure == Structure::unit_triangular, scales = alpha.re != 1 || alpha.im != 0;
+  const Combine<V> combine(false, t.view.conjugate);
+  const Factor<V> factor(alpha), minus(-1, 0);
+  Divisor divisors[tiny_triangle_rows];
+  if (solves && !unit) invert_diagonal<V>(t.view, size, divisors);
+  for (Index j = 0; j < b.columns; j += V::lanes) {
+    const Index count = V::least(V::lanes, b.columns - j);
+    const auto mask = V::first(count);
+    Index lanes[V::lanes];  // the spare ones repeat the last column
+    each<V::lanes>([&](int lane) { lanes[lane] = V::least(lane, count - 1) * across; });
+    typename V::Raw x[tiny_triangle_rows];
+    Byte* row = b.view.at(0, j);
+    for (Index i = 0; i < size; ++i, row += down) {
+      x[i] = across == V::element ? V::operand(row, mask) : V::generate([&](int r) {
+        return V::read(row + lanes[r / V::parts] + r % V::parts * sizeof(typename V::Real));
+      });
+      Tile<V, 1, 1> tile;
+      tile.clear();
+      const Byte* element = t.view.at(i, 0);
+      for (Index p = 0; p < (solves || unit ? i : i + 1); ++p, element += t.view.column_stride)
+        tile.step(0, x[p], element, 0);
+      if (!solves && unit) tile.sums[0][0] += x[i];
+      typename V::Raw result[1];
+      if (solves) {
+        result[0] = minus.fold(tile.sum(combine, 0, 0), scales ? factor.scale(x[i]) : x[i], false);
+        if (!unit) divide<V>(result, divisors[i]);
+        x[i] = result[0];
+      } else {
+        result[0] = factor.fold(tile.sum(combine, 0, 0), typename V::Raw{});
+      }
+      if (across == V::element) {
+        V::store(row, result[0], mask);
+      } else {
+        each<V::lanes>([&](int lane) {
+          __builtin_memcpy(row + lanes[lane], reinterpret_cast<Byte*>(result) + lane * V::element, V::element);
+        });
+      }
+    }
+  }
+}
+
 template <class V>
 struct TriangleFamily {
   static consteval TriangleKernels kernels() {
@@ -123,7 +169,8 @@ struct TriangleFamily {
     return {invert_diagonal<V>,
             {{apply_triangle<V, 1, multiply>, apply_triangle<V, wide, multiply>},
              {apply_triangle<V, 1, solve>, apply_triangle<V, wide, solve>},
-             {apply_triangle<V, 1, eliminate>, apply_triangle<V, wide, eliminate>}}};
+             {apply_triangle<V, 1, eliminate>, apply_triangle<V, wide, eliminate>}},
+            apply_tiny_triangle<V>};
   }
 };
 

@@ -41,7 +41,8 @@ struct Vec {
 
   /// Hides where an address came from. Else the compiler works out every sum of strides before an unrolled loop, and
   /// then has to load them from the stack in it.
-  [[gnu::always_inline]] static const Byte* opaque(const Byte* address) {
+  template <class MaybeConst>
+  [[gnu::always_inline]] static MaybeConst* opaque(MaybeConst* address) {
     asm("" : "+r"(address));
     return address;
   }

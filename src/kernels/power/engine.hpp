@@ -96,7 +96,7 @@ template <class V>
 void multiply_tiles_by(SumRun sum_run, const TileCall& call, Index columns, const Byte* a, const Byte* b, Byte* c) {
   Tile<V, engine_height, engine_width / V::parts> tile;
   for (Index t = 0; t < call.count; ++t, a += call.a_next, b += call.b_next, c += call.c_next) {
-    if (call.prefetches_c) tile.prefetch(c, call.c_column);
+    if (call.fetch != nullptr) tile.prefetch(*call.fetch, c);
     sum_run(a, b, call.depth, tile.sums);
     if (is_whole<V>(call, columns)) {
       write_tile(tile, call, c);

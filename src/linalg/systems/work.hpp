@@ -1,7 +1,7 @@
 // How factorisations estimate their work, to decide on threads.
 #pragma once
 
-#include "cpu/gemm/prices.hpp"
+#include "cpu/gemm/limits.hpp"
 #include "kernels/select.hpp"
 #include "runtime/tasks.hpp"
 #include "runtime/threads.hpp"
@@ -11,7 +11,7 @@ namespace tilemul::internal::linalg {
 /// Of a product at the peak rate.
 inline double product_cycles(Type type, Index m, Index n, Index k) {
   return static_cast<double>(m) * static_cast<double>(n) * static_cast<double>(k) * parts_of(type) /
-         (cpu::prices::pipes * tile_kernels(type).lanes);
+         (cpu::rates::pipes * tile_kernels(type).lanes);
 }
 
 /// Runs `work` on parts of `size` independent rows or columns, which are cut at multiples of `unit`.

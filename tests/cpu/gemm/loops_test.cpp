@@ -7,9 +7,8 @@
 #include <set>
 #include <thread>
 
-#include "api/check.hpp"
-#include "call.hpp"
 #include "cpu/gemm/gemm.hpp"
+#include "cpu/gemm/problems.hpp"
 #include "matchers.hpp"
 #include "runtime/threads.hpp"
 
@@ -21,12 +20,7 @@ using test::Random;
 using test::Routine;
 using test::Shapes;
 
-Problem problem_of(const Call& call) {
-  const test::TypedScalar alpha(call.spec.type, call.spec.alpha);
-  const test::TypedScalar beta(call.spec.type, call.spec.beta);
-  api::Checker check("test");
-  return normalised(api::check_gemm(check, &alpha, &call.a, &call.b, &beta, &call.c, nullptr).problem);
-}
+Problem problem_of(const Call& call) { return normalised(problem_from(call)); }
 
 Call random_call(Random& random) {
   const Routine routine = random.pick(
@@ -50,18 +44,20 @@ Plan random_plan(Random& random, Problem problem) {
                          Index{256} << random.between(10, 17)};
   // A plan also serves a shorter k, so a small product can take the schedule of a large one.
   if (problem.k > run_length && random.one_in(2)) problem.k <<= random.between(1, 12);
-  return make_plan(problem, {&tile_kernels(problem.type), caches, random.pick({1, 2, 3, 6, 16, 64})});
+  const Topology topology = random_topology(random, caches);
+  return make_plan(problem, {&tile_kernels(problem.type), caches, random.pick({1, 2, 3, 6, 16, 64}), &topology});
 }
 
 TEST(EveryKindOfPlan, HasTheBitsOfTheReferenceAndNoOtherFlags) {
   Random random = test::seeded(1);
-  std::map<std::array<int, 6>, int> runs;
+  std::map<std::array<int, 8>, int> runs;
   std::set<Path> paths;
   std::set<Schedule> schedules;
-  bool used_engine = false;
+  bool used_engine = false, used_regions = false;
   const auto complete = [&] {
     return paths.contains(Path::direct) && paths.contains(Path::transposing) && paths.contains(Path::streaming) &&
-           paths.contains(Path::packed) && schedules.contains(Schedule::serial) && schedules.contains(Schedule::grid) &&
+           paths.contains(Path::packed) && paths.contains(Path::shallow) && used_regions &&
+           schedules.contains(Schedule::serial) && schedules.contains(Schedule::grid) &&
            schedules.contains(Schedule::shared) && schedules.contains(Schedule::split_k) &&
            used_engine == (tile_kernels(Type::float32).engine.tile != nullptr);
   };
@@ -74,14 +70,20 @@ TEST(EveryKindOfPlan, HasTheBitsOfTheReferenceAndNoOtherFlags) {
     int flags = 0;
     for (int attempt = 0; attempt < 30; ++attempt) {
       const Plan plan = random_plan(random, problem);
-      const std::array<int, 6> kind = {
-          static_cast<int>(plan.path), static_cast<int>(plan.schedule), plan.packs_b, plan.uses_engine, plan.small,
-          problem.c.general()};
+      const std::array<int, 8> kind = {static_cast<int>(plan.path),
+                                       static_cast<int>(plan.schedule),
+                                       plan.packs_b,
+                                       plan.uses_engine,
+                                       plan.small,
+                                       problem.c.general(),
+                                       plan.prefetches_a,
+                                       plan.region_rows * plan.region_columns > 1};
       // Rare kinds run whenever they turn up, and common ones leave them the time.
       if (runs[kind] > round / 10) continue;
       ++runs[kind];
       paths.insert(plan.path);
       schedules.insert(plan.schedule);
+      used_regions = used_regions || plan.region_rows * plan.region_columns > 1;
       used_engine = used_engine || plan.uses_engine;
       if (expected.empty()) flags = call.flags_of([&] { expected = call.result_of([&] { call.run_reference(); }); });
       const auto run = [&] { multiply_planned(plan.transposed ? problem.transposed() : problem, plan); };
@@ -117,6 +119,33 @@ TEST(EveryKindOfPlan, StaggeredVectorsFoldTheirRunsInOrder) {
       const test::Bytes expected = call.result_of([&] { call.run_reference(); });
       ASSERT_TRUE(test::passes(call.check(expected, [&] { multiply_planned(problem, plan); })));
     }
+}
+
+TEST(EveryKindOfPlan, ShallowColumnsCoverEveryDepthHeightAndTriangle) {
+  Random random = test::seeded(5);
+  for (const tilemul_type type : test::all_types)
+    for (Index k = 1; k * (test::is_complex(type) ? 2 : 1) <= max_shallow_depth; ++k)
+      for (int round = 0; round < 2 + 30 * test::effort(); ++round) {
+        const bool triangle = round % 2 == 0;
+        const Index m = random.between(1, triangle || !random.one_in(8) ? 70 : 5000);
+        const Call call({.routine = triangle ? Routine::gemmt : Routine::gemm,
+                         .type = type,
+                         .m = m,
+                         .n = triangle ? m : 3,
+                         .k = k,
+                         .alpha = random.pick({test::Complex(-1), test::Complex(0.7, -0.3)}),
+                         .beta = random.pick({0.0, 1.0, 1.3}),
+                         .op_a = random.pick({test::Op::none, test::Op::adjoint}),
+                         .op_b = random.pick({test::Op::none, test::Op::adjoint}),
+                         .upper = random.one_in(2),
+                         .values = random.pick({test::Values::ordinary, test::Values::zeros, test::Values::extreme}),
+                         .dense = true,
+                         .seed = random.next()});
+        const auto run = [&] { multiply_planned(problem_of(call), {.path = Path::shallow}); };
+        const auto run_reference = [&] { call.run_reference(); };
+        ASSERT_TRUE(test::passes(call.check(call.result_of(run_reference), run)));
+        ASSERT_EQ(call.flags_of(run) & ~call.flags_of(run_reference), 0) << describe(call.spec);
+      }
 }
 
 TEST(DotProducts, HaveTheSameBitsInMoreStreams) {

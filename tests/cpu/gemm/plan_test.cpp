@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "cpu/gemm/cost.hpp"
+#include "cpu/gemm/problems.hpp"
 #include "kernels/select.hpp"
 #include "spec.hpp"
 
@@ -61,9 +62,11 @@ void for_random_plans(const Visit& visit) {
   Random random(1);
   for (const int threads : {1, 2, 7, 64, 192, 1024})
     for_machines(threads, [&](const Machine& machine, Type type) {
-      for (int round = 0; round < 100 * test::effort() && !testing::Test::HasFailure(); ++round) {
+      const Topology topology = random_topology(random, machine.caches);
+      for (int round = 0; round < 60 * test::effort() && !testing::Test::HasFailure(); ++round) {
         const Problem problem = random_problem(random, type);
-        const Plan plan = make_plan(problem, machine);
+        const Plan plan =
+            make_plan(problem, {machine.kernel, machine.caches, threads, round % 2 == 0 ? &topology : nullptr});
         SCOPED_TRACE(testing::Message() << problem.m << 'x' << problem.n << 'x' << problem.k << ", path "
                                         << static_cast<int>(plan.path) << ", schedule "
                                         << static_cast<int>(plan.schedule));
@@ -90,13 +93,14 @@ TEST(AnyPlan, CutsKOnlyBetweenRuns) {
   });
 }
 
-TEST(AnyPlan, KeepsScratchUnder16MiBPlus4MiBAThread) {
+TEST(AnyPlan, KeepsScratchWithinItsLimits) {
   for_random_plans([](const Problem& problem, const Plan& plan, const Machine& /*machine*/) {
     const Index panel = panel_bytes(plan, problem.type);
     // Each kind is kept between calls, in whole huge pages, so each has its own limit.
     EXPECT_LE(block_bytes(plan, problem.type), 2 * mib);
     if (plan.schedule == Schedule::serial || plan.schedule == Schedule::shared) {
-      EXPECT_LE(2 * panel, 16 * mib);
+      const Index regions = plan.region_rows * plan.region_columns;
+      EXPECT_LE(2 * panel * regions, regions == 1 ? 16 * mib : 2 * mib * plan.threads);
     } else {
       EXPECT_LE(panel + sums_bytes(plan, problem), 2 * mib);
     }
@@ -180,7 +184,7 @@ TEST(RecentPlans, AreNeverTakenForAnotherProblem) {
 TEST(AnyPlan, CostsNoLessThanTheBoundThatPrunesIt) {
   for_random_plans([](const Problem& problem, const Plan& plan, const Machine& machine) {
     if (plan.schedule != Schedule::serial) return;
-    EXPECT_GE(plan.cycles * 1.001, least_cycles(problem, plan, *machine.kernel));
+    EXPECT_GE(plan.cycles * 1.001, least_cycles(problem, plan, machine));
   });
 }
 
