@@ -8,7 +8,11 @@ set_target_properties(device_tests PROPERTIES UNITY_BUILD ON)
 target_link_libraries(device_tests PRIVATE test_main tilemul_objects tilemul_device_fake)
 
 if(TILEMUL_SANITIZE)
-  add_suite(device.runtime device_tests FILTER -*At2048*:*WhatFits*:Schedule.Ends* EFFORT 0.1 SETTINGS TILEMUL_PLUGIN_DIR=${plugins})
+  set(skipped *At2048*:*WhatFits*:Schedule.Ends*:Buffers.AChain*)
+  if(TILEMUL_SANITIZE STREQUAL thread)
+    string(APPEND skipped :Buffers.RandomWork*:Verified.FaultsOfAnyKind*)  # shorter tests start the same threads
+  endif()
+  add_suite(device.runtime device_tests FILTER -${skipped} EFFORT 0.1 SETTINGS TILEMUL_PLUGIN_DIR=${plugins})
   return()
 endif()
 add_suite(device.runtime device_tests SETTINGS TILEMUL_PLUGIN_DIR=${plugins})

@@ -9,7 +9,9 @@ import pytest
 ENVIRONMENTS = Path(os.environ.get("TILEMUL_ENVIRONMENTS", Path(__file__).parents[2] / "build" / "environments"))
 
 
-@pytest.fixture(params=["debian", *(pytest.param(source, marks=pytest.mark.hosts) for source in ("pypi", "conda"))])
+@pytest.fixture(
+    params=["debian", pytest.param("pypi", marks=pytest.mark.hosts), pytest.param("conda", marks=pytest.mark.slow)]
+)
 def source(request):
     return request.param
 

@@ -68,6 +68,7 @@ def test_numpy_scipy_and_scikit_learn_from_wheels(check, python):
     check(python, JOBS, "--serve", "--size", 160, jobs=21)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["conda"])
 def test_the_same_from_conda_forge(check, python):
     check(python, JOBS, "--serve", "--size", 160, jobs=21, settings=[SETTINGS[1], SETTINGS[4]], stock=False)

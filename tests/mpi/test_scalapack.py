@@ -33,7 +33,7 @@ def only_gemm(testers, letter, folder):
     (folder / name).write_text(text)
 
 
-@pytest.mark.parametrize("letter", "sdcz")
+@pytest.mark.parametrize("letter", ["s", "z", *(pytest.param(letter, marks=pytest.mark.slow) for letter in "dc")])
 def test_the_pblas_tester_passes_gemm_and_its_error_exits(testers, counted, tmp_path, letter):
     only_gemm(testers, letter, tmp_path)
     output, calls = counted(testers / "PBLAS" / f"{letter}pb3tst", f"p{letter}gemm")
