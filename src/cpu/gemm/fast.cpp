@@ -13,7 +13,6 @@
 #include "cpu/gemm/diagonal.hpp"
 #include "cpu/gemm/gemm.hpp"
 #include "cpu/gemm/loops.hpp"
-
 #include "cpu/gemm/pack.hpp"
 #include "cpu/gemm/prepared.hpp"
 #include "cpu/gemm/teams.hpp"
