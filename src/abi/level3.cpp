@@ -1,18 +1,12 @@
 // Level 3, with the extensions of MKL and OpenBLAS.
 #include "abi/entry.hpp"
+#include "cpu/gemm/scheme.hpp"
 #include "cpu/layers/layer.hpp"
 #include "linalg/products.hpp"
 #include "linalg/triangular.hpp"
 
 namespace tilemul::internal::abi {
 namespace {
-
-/// A scheme does not commute with transposition, so the problem is the caller's own.
-[[gnu::noinline]] bool multiplies_fast(const Problem& problem, bool routed, bool three) {
-  const cpu::Scheme scheme = linalg::wanted_scheme(problem, routed, three);
-  if (scheme.saves()) linalg::gemm_batch(problem, {}, false, scheme);
-  return scheme.saves();
-}
 
 /// With `three`, gemm3m.
 template <bool three>
@@ -22,8 +16,9 @@ template <bool three>
   const Matrix left = call.matrix(a, lda, m, k, transa), right = call.matrix(b, ldb, k, n, transb);
   const Matrix out = call.matrix(c, ldc, m, n);
   if (!call.begin(product_work(m, n, k))) return;
+  // A scheme does not commute with transposition, so this problem is the caller's own.
   if (k >= cpu::Scheme::least_side &&
-      multiplies_fast(stored(problem_of(alpha, left, right, beta, out)), call.routed(), three)) [[unlikely]]
+      linalg::gemm_fast(stored(problem_of(alpha, left, right, beta, out)), {}, call.routed(), three)) [[unlikely]]
     return;
   if (!call.row_major()) return linalg::gemm(alpha, left, right, beta, out, call.routed());
   linalg::gemm(alpha, right.transposed(), left.transposed(), beta, out.transposed(), call.routed());
@@ -61,8 +56,7 @@ void gemm_batch_strided(Call& call, Op<"transa"> transa, Op<"transb"> transb, Si
   call.at_least(stridec, least_stride(call, problem.output(), ldc, stridec, count));
   if (!call.begin(product_work(m, n, k, 2, count))) return;
   const Index element = size_of(call.type());
-  linalg::gemm_batch(problem, {count, {stridea * element}, {strideb * element}, {stridec * element}}, call.routed(),
-                     linalg::wanted_scheme(problem, call.routed()));
+  linalg::gemm_batch(problem, {count, {stridea * element}, {strideb * element}, {stridec * element}}, call.routed());
 }
 
 /// `a`, `b` and `c` list the matrices of all groups. No group runs unless all are good.
@@ -82,8 +76,7 @@ void gemm_batch(Call& call, Each<Op<"transa">> transa, Each<Op<"transb">> transb
     const auto [problem, count] = group(g);
     const auto list = [&](In all) { return Batch::Operand{0, static_cast<const void* const*>(all.data) + first}; };
     call.begin(product_work(problem.m, problem.n, problem.k, 2, count));
-    linalg::gemm_batch(problem, {count, list(a), list(b), list(c)}, call.routed(),
-                       linalg::wanted_scheme(problem, call.routed()));
+    linalg::gemm_batch(problem, {count, list(a), list(b), list(c)}, call.routed());
     call.end();
     first += count;
   }

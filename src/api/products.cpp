@@ -4,6 +4,7 @@
 #include <cinttypes>
 
 #include "api/layers.hpp"
+#include "cpu/gemm/prepared.hpp"
 #include "linalg/products.hpp"
 #include "linalg/triangular.hpp"
 
@@ -56,8 +57,9 @@ tilemul_status tilemul_gemm_batch(int64_t count, const void* alpha, const tilemu
   Checker check("gemm_batch", count);
   if (has_narrow_type(a, b, c)) return narrow_gemm(check, alpha, a, b, beta, c, options);
   const Gemm gemm = check_gemm(check, alpha, a, b, beta, c, options);
-  return run_gemm(check, gemm, count,
-                  [&](const Problem& problem) { linalg::gemm_batch(problem, batch_of(gemm, count), false, {}); });
+  return run_gemm(check, gemm, count, [&](const Problem& problem) {
+    cpu::Prepared(problem, count).run(batch_of(gemm, count), problem.a.data, problem.b.data, problem.c.data);
+  });
 }
 
 tilemul_status tilemul_rank_2k(const void* alpha, const tilemul_matrix* a, const tilemul_matrix* b, const void* beta,

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cpu/gemm/gemm.hpp"
-#include "cpu/gemm/scheme.hpp"
 #include "device/route.hpp"
 
 namespace tilemul::internal::linalg {
@@ -15,12 +14,13 @@ namespace tilemul::internal::linalg {
   cpu::gemm_inline(problem);
 }
 
-/// The scheme that the process wants for a general product, where `three` asks for three real products in any case. It
-/// saves nothing if the product is `routed`, since devices and verification keep the usual bits.
-cpu::Scheme wanted_scheme(const Problem& problem, bool routed, bool three = false);
+/// A batch of general products in the fast mode, or by three real products if `three` asks for that in any case.
+/// Returns false, and does nothing, if neither applies. Devices and verification keep the usual bits, so `routed` rules
+/// both out.
+bool gemm_fast(const Problem& problem, const Batch& batch, bool routed, bool three = false);
 
-/// As `gemm`, for many general products of one shape.
-void gemm_batch(const Problem& problem, const Batch& batch, bool routed, cpu::Scheme scheme);
+/// Many general products of one shape, as the process's settings want them.
+void gemm_batch(const Problem& problem, const Batch& batch, bool routed);
 
 /// C = alpha A B' + conj(alpha) B A' + beta C, in one triangle. Unless C is Hermitian, nothing is conjugated.
 [[gnu::always_inline]] inline void rank_2k(Scalar alpha, const Matrix& a, const Matrix& b, Scalar beta, const Matrix& c,
