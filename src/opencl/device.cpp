@@ -208,6 +208,16 @@ bool Device::adopt(Type type, std::shared_ptr<Kernel> kernel) {
   return remember(tuning_key(type), ".tuned", text);
 }
 
+// A driver may put an allocation off until the device first uses it. By then it would be too late to ask for less.
+cl::Buffer Device::allocate(Index bytes) {
+  cl::Buffer buffer(context(), CL_MEM_READ_WRITE, bytes);
+  Stream stream(*this);
+  stream.submit(
+      [&](cl::Event* event) { stream.queue.enqueueFillBuffer(buffer, cl_uchar{0}, bytes - 1, 1, nullptr, event); });
+  stream.finish();
+  return buffer;
+}
+
 // Drivers pin the host memory that they allocate for a buffer, and copy from its mapping directly.
 void* Device::pin(Index bytes) {
   const cl::Buffer buffer(context(), CL_MEM_ALLOC_HOST_PTR, bytes);

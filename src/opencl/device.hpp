@@ -87,6 +87,7 @@ class Device {
   /// Makes it the kernel of this process and later ones. False if the cache cannot be written.
   bool adopt(Type type, std::shared_ptr<Kernel> kernel);
 
+  cl::Buffer allocate(Index bytes);
   void* pin(Index bytes);
   void unpin(void* address);
 

@@ -53,7 +53,7 @@ Status describe(int device, tilemul_plugin_device* description) {
 
 Status allocate(int device, Index bytes, void** memory) {
   return allocating([&] {
-    cl::Buffer buffer(device_at(device).context(), CL_MEM_READ_WRITE, bytes);
+    cl::Buffer buffer = device_at(device).allocate(bytes);
     *memory = std::exchange(buffer(), nullptr);
   });
 }

@@ -265,6 +265,12 @@ TEST(Offload, ADeviceFailsMidwayAndItsTilesAreRedone) {
   EXPECT_GT(sum(&tilemul_device_info::tiles), 0);
 }
 
+TEST(Offload, MemoryThatRunsOutAtFirstUseLeadsToSmallerTiles) {
+  EXPECT_TRUE(passes(differs_from_cpu(Call({Routine::gemm, Interface::api, TILEMUL_FLOAT32, 400, 400, 300, 1, 2, 1}))));
+  EXPECT_GT(device_info("opencl:0").tiles, 1);
+  EXPECT_EQ(device_info("opencl:0").failures, 0);
+}
+
 TEST(Offload, TheFirstCallWorksOnASmallStackAndRaisesNoFlag) {
   pthread_attr_t small;
   pthread_attr_init(&small);

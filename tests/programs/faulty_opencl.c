@@ -2,6 +2,8 @@
  *   FAULT_FIND, FAULT_REPLACE  the last such text in a kernel's source, by one of the same length
  *   FAULT_LAUNCH               that launch is refused, counting from 1, and so is each later one in its context
  *   FAULT_LATE                 with FAULT_LAUNCH: those are accepted, do nothing, and their events report a failure
+ *   FAULT_MEMORY               a buffer of more bytes is created, but a fill or a plain write of it is refused; with
+ *                              FAULT_LATE, a fill is accepted, and its event reports the failure
  *   FAULT_NO_FP64              devices have no double precision
  *   FAULT_KERNEL_ITEMS         a built kernel allows only this many items in a work-group
  *   FAULT_BINARY               compiled programs are refused
@@ -64,6 +66,25 @@ cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device, cl_kernel
   return status;
 }
 
+static cl_int fail_later(cl_command_queue queue, cl_uint count, const cl_event* awaited, cl_event* event) {
+  REAL(clEnqueueMarkerWithWaitList)(queue, count, awaited, event);
+  failed[failures++] = *event;
+  return REAL(clRetainEvent)(*event); /* so that no other event gets its address */
+}
+
+static int lacks_memory(cl_mem buffer) {
+  size_t size = 0;
+  REAL(clGetMemObjectInfo)(buffer, CL_MEM_SIZE, sizeof(size), &size, NULL);
+  return number("FAULT_MEMORY") > 0 && (long)size > number("FAULT_MEMORY");
+}
+
+cl_int clEnqueueFillBuffer(cl_command_queue queue, cl_mem buffer, const void* pattern, size_t pattern_size,
+                           size_t offset, size_t size, cl_uint count, const cl_event* awaited, cl_event* event) {
+  if (!lacks_memory(buffer))
+    return REAL(clEnqueueFillBuffer)(queue, buffer, pattern, pattern_size, offset, size, count, awaited, event);
+  return number("FAULT_LATE") ? fail_later(queue, count, awaited, event) : CL_MEM_OBJECT_ALLOCATION_FAILURE;
+}
+
 cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t* offset,
                               const size_t* global, const size_t* local, cl_uint count, const cl_event* awaited,
                               cl_event* event) {
@@ -73,10 +94,7 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
   if (++launches == number("FAULT_LAUNCH")) broken = context;
   if (context != broken)
     return REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, global, local, count, awaited, event);
-  if (!number("FAULT_LATE")) return CL_OUT_OF_RESOURCES;
-  REAL(clEnqueueMarkerWithWaitList)(queue, count, awaited, event);
-  failed[failures++] = *event;
-  return REAL(clRetainEvent)(*event); /* so that no other event gets its address */
+  return number("FAULT_LATE") ? fail_later(queue, count, awaited, event) : CL_OUT_OF_RESOURCES;
 }
 
 cl_int clGetEventInfo(cl_event event, cl_event_info name, size_t size, void* value, size_t* written) {
@@ -88,6 +106,7 @@ cl_int clGetEventInfo(cl_event event, cl_event_info name, size_t size, void* val
 
 cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset, size_t size,
                             const void* host, cl_uint count, const cl_event* awaited, cl_event* event) {
+  if (lacks_memory(buffer)) return CL_MEM_OBJECT_ALLOCATION_FAILURE;
   uploaded += (long)size;
   return REAL(clEnqueueWriteBuffer)(queue, buffer, blocking, offset, size, host, count, awaited, event);
 }
