@@ -11,8 +11,9 @@ add_library(tilemul_objects OBJECT
   cpu/layers/weights.cpp
   cpu/triangular/exchange.cpp cpu/triangular/triangle.cpp
   cpu/vector/gbmv.cpp cpu/vector/gemv.cpp cpu/vector/ger.cpp cpu/vector/level1.cpp cpu/vector/symv.cpp
-  device/buffer.cpp device/device.cpp device/guard.cpp device/loader.cpp device/pipeline.cpp device/product.cpp
-  device/registry.cpp device/route.cpp device/schedule.cpp device/share.cpp device/trials.cpp device/verify.cpp
+  device/buffer.cpp device/copy.cpp device/device.cpp device/elimination.cpp device/guard.cpp device/loader.cpp
+  device/pipeline.cpp device/product.cpp device/registry.cpp device/resident.cpp device/route.cpp device/schedule.cpp
+  device/share.cpp device/staging.cpp device/trailing.cpp device/trials.cpp device/verify.cpp
   linalg/copies.cpp linalg/norms.cpp linalg/products.cpp linalg/rotations.cpp linalg/substitution.cpp
   linalg/triangular.cpp
   linalg/batches/stacks.cpp

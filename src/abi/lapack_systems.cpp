@@ -42,7 +42,7 @@ void getrf(Call& call, Size<"m"> m, Size<"n"> n, Out a, Ld<"lda"> lda, Indices i
   const Matrix matrix = call.matrix(a, lda, m, n);
   call.within(m, 0, INT32_MAX);  // the search for a pivot counts rows in 32 bits
   if (!info.begin(call, lu_work(m, n))) return;
-  succeeds(call, info, linalg::lu(matrix, ipiv.pivots()), std::min<Index>(m, n));
+  succeeds(call, info, linalg::lu(matrix, ipiv.pivots(), {}, 0, call.routed()), std::min<Index>(m, n));
 }
 
 void getrs(Call& call, Option<"trans", "NTC"> trans, Size<"n"> n, Size<"nrhs"> nrhs, In a, Ld<"lda"> lda, Indices ipiv,
@@ -51,7 +51,7 @@ void getrs(Call& call, Option<"trans", "NTC"> trans, Size<"n"> n, Size<"nrhs"> n
   if (nrhs > 0) check_pivots(call, ipiv, 6, n, ldb);
   if (!info.begin(call, solve_work(n, nrhs)) || sides.empty()) return;
   const bool plain = !trans.transposes();
-  if (!takes_trsv(sides)) return linalg::lu_solve(factors, !plain, ipiv.pivots(), sides);
+  if (!takes_trsv(sides)) return linalg::lu_solve(factors, !plain, ipiv.pivots(), sides, 0, call.routed());
   if (plain) linalg::swap_rows(sides, ipiv.pivots(), {0, n});
   trsv(call, a, lda, plain ? 'L' : 'U', trans.letter, plain, sides);
   trsv(call, a, lda, plain ? 'U' : 'L', trans.letter, !plain, sides);
@@ -62,7 +62,7 @@ void gesv(Call& call, Size<"n"> n, Size<"nrhs"> nrhs, Out a, Ld<"lda"> lda, Indi
           Info info) {
   const Matrix matrix = call.matrix(a, lda, n, n), sides = call.matrix(b, ldb, n, nrhs);
   if (!info.begin(call, solve_work(n, nrhs, lu_work(n, n).flops))) return;
-  succeeds(call, info, linalg::lu(matrix, ipiv.pivots(), sides), n);
+  succeeds(call, info, linalg::lu(matrix, ipiv.pivots(), sides, 0, call.routed()), n);
 }
 
 void getri(Call& call, Size<"n"> n, Out a, Ld<"lda"> lda, Indices ipiv, Out work, Lwork<> lwork, Info info) {
@@ -87,7 +87,7 @@ void laswp(Call& call, Count n, Out a, Ld<"lda"> lda, Integer<"k1"> k1, Integer<
 
 void potrf(Call& call, Uplo uplo, Size<"n"> n, Out a, Ld<"lda"> lda, Info info) {
   const Matrix matrix = call.matrix(a, lda, n, n).with(call.structure(), uplo.letter == 'L');
-  if (info.begin(call, factor_work(n, 1))) succeeds(call, info, linalg::cholesky(matrix), n);
+  if (info.begin(call, factor_work(n, 1))) succeeds(call, info, linalg::cholesky(matrix, 0, call.routed()), n);
 }
 
 void potrs(Call& call, Uplo uplo, Size<"n"> n, Size<"nrhs"> nrhs, In a, Ld<"lda"> lda, Out b, Ld<"ldb"> ldb,
@@ -95,7 +95,7 @@ void potrs(Call& call, Uplo uplo, Size<"n"> n, Size<"nrhs"> nrhs, In a, Ld<"lda"
   const Matrix factor = call.matrix(a, lda, n, n).with(Structure::triangular, uplo.letter == 'L');
   const Matrix sides = call.matrix(b, ldb, n, nrhs);
   if (!info.begin(call, solve_work(n, nrhs))) return;
-  if (!takes_trsv(sides)) return linalg::cholesky_solve(factor, sides);
+  if (!takes_trsv(sides)) return linalg::cholesky_solve(factor, sides, 0, call.routed());
   trsv(call, a, lda, uplo.letter, factor.view.lower ? 'N' : 'C', false, sides);
   trsv(call, a, lda, uplo.letter, factor.view.lower ? 'C' : 'N', false, sides);
 }

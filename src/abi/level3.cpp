@@ -87,7 +87,7 @@ void gemm_batch(Call& call, Each<Op<"transa">> transa, Each<Op<"transb">> transb
                                          Out c, Ld<"ldc"> ldc) {
   const Matrix left = call.matrix(a, lda, n, k, transa), right = call.matrix(b, ldb, k, n, transb);
   const Matrix out = call.matrix(c, ldc, n, n).with(Structure::triangular, uplo.letter == 'L');
-  if (call.begin(product_work(n, n, k, 1))) cpu::gemm(alpha, left, right, beta, out);
+  if (call.begin(product_work(n, n, k, 1))) linalg::gemm_triangle(alpha, left, right, beta, out, 0, call.routed());
 }
 
 /// And hemm.
@@ -116,7 +116,7 @@ template <class Factor>
   const Matrix left = call.matrix(a, lda, n, k, trans);
   const Matrix out = call.matrix(c, ldc, n, n).with(call.structure(), uplo.letter == 'L');
   if (call.begin(product_work(n, n, k, 1)))
-    cpu::gemm(alpha, left, left.transposed().conjugated(call.hermitian()), beta, out);
+    linalg::gemm_triangle(alpha, left, left.transposed().conjugated(call.hermitian()), beta, out, 0, call.routed());
 }
 
 /// And her2k, whose beta is real.
@@ -127,10 +127,10 @@ template <class Beta>
   check_update(call, trans);
   const Matrix left = call.matrix(a, lda, n, k, trans), right = call.matrix(b, ldb, n, k, trans);
   const Matrix out = call.matrix(c, ldc, n, n).with(call.structure(), uplo.letter == 'L');
-  if (call.begin(product_work(n, n, k))) linalg::rank_2k(alpha, left, right, beta, out);
+  if (call.begin(product_work(n, n, k))) linalg::rank_2k(alpha, left, right, beta, out, 0, call.routed());
 }
 
-template <auto verb>
+template <Triangular operation>
 [[gnu::always_inline]] inline void triangular(Call& call, Side side, Uplo uplo, Op<"transa"> transa, Diag diag,
                                               Size<"m"> m, Size<"n"> n, Value alpha, In a, Ld<"lda"> lda, Out b,
                                               Ld<"ldb"> ldb) {
@@ -139,8 +139,8 @@ template <auto verb>
   const Matrix t = call.matrix(a, lda, size, size, transa).with(structure, (uplo.letter == 'L') != transa.transposes());
   const Matrix x = call.matrix(b, ldb, m, n);
   if (!call.begin(product_work(m, n, size, 1))) return;
-  if (side.letter == 'L') return verb(alpha, t, x, 0);
-  verb(alpha, t.transposed(), x.transposed(), 0);
+  if (side.letter == 'L') return linalg::triangular(operation, alpha, t, x, 0, call.routed());
+  linalg::triangular(operation, alpha, t.transposed(), x.transposed(), 0, call.routed());
 }
 
 }  // namespace

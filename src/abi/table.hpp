@@ -88,8 +88,8 @@
   TILEMUL_COMPLEX(ROW, herk,               HERK,               hermitian, MATRIX,  syrk<Real>,         10, general) \
   TILEMUL_ALL(    ROW, syr2k,              SYR2K,              symmetric, MATRIX,  syr2k<Value>,       12, general) \
   TILEMUL_COMPLEX(ROW, her2k,              HER2K,              hermitian, MATRIX,  syr2k<Real>,        12, general) \
-  TILEMUL_ALL(    ROW, trmm,               TRMM,               general,   MATRIX,  triangular<linalg::multiply>, 11, general) \
-  TILEMUL_ALL(    ROW, trsm,               TRSM,               general,   MATRIX,  triangular<linalg::solve>, 11, general) \
+  TILEMUL_ALL(    ROW, trmm,               TRMM,               general,   MATRIX,  triangular<Triangular::multiply>, 11, general) \
+  TILEMUL_ALL(    ROW, trsm,               TRSM,               general,   MATRIX,  triangular<Triangular::solve>, 11, general) \
   ROW(sbgemm, SBGEMM, float32, general, MATRIX, sbgemm, 13, general)
 
 #define TILEMUL_SYSTEMS(ROW) \

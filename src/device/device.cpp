@@ -118,6 +118,19 @@ void Device::release_workspace() {
   if (std::exchange(workspace.pinned_bytes, 0) > 0) plugin->release_pinned(index, workspace.pinned);
 }
 
+void Device::end_turn(Error& error) {
+  constexpr Index kept_bytes = Index{256} << 20;  // more of the device's memory is given back to the program
+  if (!error.ok()) {
+    for (Stream* stream : {&workspace.in, &workspace.run, &workspace.out}) {
+      stream->finish(error);
+      stream->close();
+    }
+    release_workspace();
+  } else if (workspace.bytes > kept_bytes) {
+    release(workspace.memory, std::exchange(workspace.bytes, 0));
+  }
+}
+
 bool Device::copy_now(Region to, Region from, Index bytes, Index lines, Error& error) {
   const std::lock_guard lock(copying_);
   const bool queued = copies_.open(*this, error) && copies_.copy(to, from, bytes, lines, error);

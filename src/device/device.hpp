@@ -94,7 +94,7 @@ struct Device {
   std::atomic<std::uint32_t> launched = 0;                // types whose kernels have been built
   std::atomic<bool> broken = false;                       // it has failed before
 
-  std::mutex busy;  // held for a whole product; guards the workspace
+  std::mutex busy;  // held for a whole product or elimination; guards the workspace
   Workspace workspace;
 
   Region at(void* memory, Index offset = 0, Index pitch = 0) const { return {index, memory, offset, pitch}; }
@@ -113,9 +113,11 @@ struct Device {
   bool allocate(Index bytes, void*& memory, Error& error);
   void release(void*& memory, Index bytes);
 
-  /// Both need `busy`.
+  /// These need `busy`. A turn that ends without an error must have left no work on the streams.
+  Index room() const { return std::min(budget - (held - workspace.bytes), description.largest_allocation); }
   bool reserve_workspace(Index bytes, Index pinned_bytes, Error& error);
   void release_workspace();
+  void end_turn(Error& error);
 
   /// Waits for the copy, but not for a product.
   bool copy_now(Region to, Region from, Index bytes, Index lines, Error& error);

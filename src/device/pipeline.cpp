@@ -9,7 +9,6 @@ namespace {
 // A tile of 2048 x 2048 fills a large GPU twice over, and blocks of 2M elements copy at full speed, yet let the first
 // step start soon. With nothing to upload, a tile only has to be large.
 constexpr Index streamed_edge = 2048, resident_edge = 4096, block_elements = Index{2} << 20;
-constexpr Index kept_bytes = Index{256} << 20;  // a larger workspace is given back to the program
 
 Index halved(Index size, Index unit) { return std::min(size, round_up(size / 2, unit)); }
 
@@ -34,15 +33,7 @@ Pipeline::Pipeline(Device& device, const Product& product, bool shared, Error& e
   reserve(shared);
 }
 
-Pipeline::~Pipeline() {
-  if (!error_.ok()) {
-    for (Stream* stream : {&space_.in, &space_.run, &space_.out}) {
-      stream->finish(error_);
-      stream->close();
-    }
-  }
-  if (!error_.ok() || space_.bytes > kept_bytes) device_.release_workspace();
-}
+Pipeline::~Pipeline() { device_.end_turn(error_); }
 
 /// Dense, in the order of its source, with each line on 16 bytes. What is broadcast is stored once.
 Pipeline::Packed Pipeline::packed(const Port& port, Shape shape) {
@@ -53,6 +44,7 @@ Pipeline::Packed Pipeline::packed(const Port& port, Shape shape) {
   const Index line = round_up((port.by_rows ? stored.columns : stored.rows) * source.element(), 16);
   const Index item = line * (port.by_rows ? stored.rows : stored.columns);
   Operand matrix = source;
+  matrix.view.structure = Structure::general;
   matrix.view.row_stride = same_rows ? 0 : port.by_rows ? line : source.element();
   matrix.view.column_stride = same_columns ? 0 : port.by_rows ? source.element() : line;
   matrix.batch = {stored.items > 1 ? item : 0};
@@ -70,16 +62,20 @@ bool Pipeline::reserve(bool shared) {
   depth_ = resident || !cuts_depth_ ? k : std::min(k, round_down(block_elements / side, run_length));
   tile_.items = std::clamp<Index>(block_elements / side / std::max(depth_, std::min(m, n)), 1, product_.count);
 
-  const Index others = device_.held - space_.bytes;
-  Index room = std::min(device_.budget - others, device_.description.largest_allocation);
+  Index room = device_.room(), refused = 0;
   for (Error refusal;;) {
     const Index bytes = lay_out(room, shared);
     if (bytes <= room) {
       refusal = {};
       if (device_.reserve_workspace(bytes, pinned_bytes_, refusal)) return true;
       if (refusal.status != TILEMUL_OUT_OF_MEMORY) return error_.set(refusal);
+      refused = bytes;
       room = bytes / 2;
-    } else if (!shrink()) {
+    } else if (shrink()) {
+      continue;
+    } else if (bytes < refused) {
+      room = bytes;  // the smallest tiles get their try
+    } else {
       if (!refusal.ok()) return error_.set(refusal);
       return error_.set(TILEMUL_OUT_OF_MEMORY, "%s: the smallest tiles take %lld bytes, but its budget leaves %lld",
                         device_.name, static_cast<long long>(bytes), static_cast<long long>(room));
@@ -241,7 +237,7 @@ bool Pipeline::commit(const Box& tile, Index turn) {
     Operand result = packed(c_, {items, rows, columns}).matrix;
     result.view.data = staging(c_, turn);
     for (Index item = 0; item < items; ++item)
-      copy_block(c.element(), result.from({}, item), c.from(tile, item), rows, columns, product_.threads);
+      copy_result(result.from({}, item), {*c.type, rows, columns, c.from(tile, item)}, product_.threads);
   }
   if (c.buffer != nullptr) c.buffer->claim(c_.mirror != nullptr ? &device_ : nullptr, c.from(tile), rows, columns);
   device_.tiles.add(1);
@@ -264,6 +260,7 @@ bool Pipeline::run(const Box& box, std::array<Box, 3>& unfinished) {
   for (const Range items : split(box.items, tile_.items))
     for (const Range columns : split(box.columns, tile_.columns))
       for (const Range rows : split(box.rows, tile_.rows)) {
+        if (product_.c.view.stored_rows(rows, columns).empty()) continue;
         if (!issue({items, rows, columns}, turn) || !commit_pending()) return false;
         pending = {items, rows, columns};
         ++turn;

@@ -2,7 +2,8 @@
 //
 // A step multiplies one block of A by one of B into a tile of C. While it runs, the host packs the next step's blocks
 // into pinned memory, a second stream uploads them, and a third downloads the last tile. A tile is computed in the
-// workspace and reaches C only once it is complete, so whatever fails can be done again elsewhere.
+// workspace and reaches C only once it is complete, so whatever fails can be done again elsewhere. If C is a
+// triangle, tiles outside it are skipped, and those on its diagonal are computed whole.
 #pragma once
 
 #include <array>

@@ -1,21 +1,19 @@
 #include "device/product.hpp"
 
 #include <array>
-#include <cstdlib>
-#include <cstring>
 
-#include "cpu/gemm/limits.hpp"
-#include "cpu/gemm/pack.hpp"
+#include "cpu/gemm/gemm.hpp"
 #include "cpu/gemm/prepared.hpp"
 #include "device/buffer.hpp"
-#include "kernels/select.hpp"
-#include "runtime/tasks.hpp"
-#include "runtime/threads.hpp"
 
 namespace tilemul::internal::device {
 namespace {
 
 void multiply_plain(const Product& product, const Box& box) {
+  if (!product.c.view.general()) {
+    for (const Problem& part : stored_parts(product.problem(box))) cpu::gemm(part);
+    return;
+  }
   // A list holds the addresses of whole matrices, so the blocks of its items go one by one.
   const bool lists_blocks = product.c.batch.list != nullptr && box.rows.begin + box.columns.begin > 0;
   const Index group = lists_blocks ? 1 : box.items.size();
@@ -51,18 +49,6 @@ void multiply_as_layer(const Product& product, const Box& box) {
   multiply(layer);
 }
 
-void copy_lines(Index element, const View& from, const View& to, Index rows, Range columns) {
-  if (from.row_stride == element && to.row_stride == element) {
-    for (Index j = columns.begin; j < columns.end; ++j) std::memcpy(to.at(0, j), from.at(0, j), rows * element);
-  } else if (element >= 4) {
-    const Type same_size = element == 4 ? Type::float32 : element == 8 ? Type::float64 : Type::complex128;
-    cpu::copy(tile_kernels(same_size), from.from(0, columns.begin), to.from(0, columns.begin), rows, columns.size());
-  } else {
-    for (Index j = columns.begin; j < columns.end; ++j)
-      for (Index i = 0; i < rows; ++i) std::copy_n(from.at(i, j), element, to.at(i, j));
-  }
-}
-
 }  // namespace
 
 tilemul_plugin_matrix Operand::in(void* memory, Index offset) const {
@@ -82,7 +68,7 @@ bool Operand::fetch(const Box& box, Error& error) const {
 
 double Product::flops() const {
   const auto real = [](Index size) { return static_cast<double>(size); };
-  return (is_complex(*c.type) ? 8 : 2) * real(count) * real(m) * real(n) * real(k);
+  return (is_complex(*c.type) ? 4 : 1) * (c.view.general() ? 2 : 1) * real(count) * real(m) * real(n) * real(k);
 }
 
 bool Product::uses_buffers() const {
@@ -140,6 +126,21 @@ Product product_of(const Problem& problem, const Batch& batch) {
   return product;
 }
 
+std::array<Problem, 3> stored_parts(const Problem& problem) {
+  if (problem.c.general()) return {problem};
+  const Problem lower = problem.c.lower ? problem : problem.transposed();
+  const auto general = [](Problem part) {
+    part.c.structure = Structure::general;
+    return part;
+  };
+  const Index diagonal = lower.c.diagonal, top = std::clamp<Index>(-diagonal, 0, lower.m);
+  const Range crossed{top, std::clamp(lower.n - diagonal, top, lower.m)};
+  const Problem below = general(lower.block({crossed.end, lower.m}, {0, lower.n}));
+  if (crossed.empty()) return {below};
+  const Range square{crossed.begin + diagonal, crossed.end + diagonal};
+  return {general(lower.block(crossed, {0, square.begin})), lower.block(crossed, square), below};
+}
+
 bool multiply_on_cpu(const Product& product, const Box& box, Error& error) {
   const auto [items, rows, columns] = box;
   const Range depth{0, product.k};
@@ -181,19 +182,6 @@ tilemul_plugin_status reference(const tilemul_plugin_product* given) {
   Error impossible;  // without buffers
   multiply_on_cpu(product, product.whole(), impossible);
   return TILEMUL_PLUGIN_OK;
-}
-
-void copy_block(Index element, View from, View to, Index rows, Index columns, int threads) {
-  if (rows == 1 || (columns > 1 && std::abs(to.row_stride) > std::abs(to.column_stride))) {
-    from = from.transposed();
-    to = to.transposed();
-    std::swap(rows, columns);
-  }
-  // One core copies no faster than a fraction of a GPU's link.
-  const double cycles = static_cast<double>(2 * rows * columns * element) / cpu::Bandwidths().memory;
-  threads = threads_for(cycles, threads);
-  const Index tasks = std::min(columns, tasks_for(cycles, threads));
-  parallel_for(tasks, threads, [&](Index task) { copy_lines(element, from, to, rows, part(columns, tasks, task)); });
 }
 
 }  // namespace tilemul::internal::device

@@ -1,11 +1,13 @@
 // A batch of products as the device runtime sees it: of any types, with an epilogue, in host memory or in buffers.
 #pragma once
 
+#include <array>
 #include <optional>
 
 #include "core/problem.hpp"
 #include "core/public.hpp"
 #include "cpu/layers/layer.hpp"
+#include "device/copy.hpp"
 #include "device/error.hpp"
 #include "plugin/plugin.h"
 
@@ -44,7 +46,8 @@ struct Operand {
   bool fetch(const Box& box, Error& error) const;
 };
 
-/// C = activation(alpha A B + beta C + bias) + residual. All views are general, and k is 0 if alpha is.
+/// C = activation(alpha A B + beta C + bias) + residual, where k is 0 if alpha is. All views are general, but a lone
+/// plain product in host memory may have one triangle of C.
 struct Product {
   Index m = 0, n = 0, k = 0, count = 1;
   Scalar alpha, beta;
@@ -84,11 +87,13 @@ struct Product {
 
 Product product_of(const Problem& problem, const Batch& batch);
 
+/// The CPU takes a triangle only in a square. So this cuts any block of one into such a square, the general block
+/// beside it, and the one below. Some may be empty.
+std::array<Problem, 3> stored_parts(const Problem& problem);
+
 bool multiply_on_cpu(const Product& product, const Box& box, Error& error);
 
 /// See tilemul_plugin_host.
 tilemul_plugin_status reference(const tilemul_plugin_product* product);
-
-void copy_block(Index element, View from, View to, Index rows, Index columns, int threads);
 
 }  // namespace tilemul::internal::device

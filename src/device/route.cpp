@@ -77,8 +77,14 @@ bool split_of(const Product& product, const Route& route, Split& split, Error& e
          (product.whole().empty() || predict(product, places, named, split, error));
 }
 
-bool divert(const Problem& problem, const Batch& batch) {
+void warn_of_fallback(const Error& error) {
   static constinit std::atomic<bool> warned = false;
+  if (!warned.exchange(true)) warn("%s; multiplying on the CPU", error.message);
+}
+
+bool divert(const Problem& problem, const Batch& batch) {
+  // A triangle has no checksums, so a device's would go unchecked.
+  if (!problem.c.general() && (default_route().verify || !problem.multiplies())) return false;
   const Product product = product_of(problem, batch);
   for (Route route = default_route(); route.verify || (route.diverts() && !skips_devices(product, route.devices));) {
     Findings found;
@@ -87,7 +93,7 @@ bool divert(const Problem& problem, const Batch& batch) {
     if (found.repaired_elements > 0) warn("repaired %" PRId64 " wrong elements of a product", found.repaired_elements);
     if (error.status == TILEMUL_HARDWARE_FAULT) warn("%s", error.message);
     if (error.ok() || error.status == TILEMUL_HARDWARE_FAULT) return true;
-    if (!warned.exchange(true)) warn("%s; multiplying on the CPU", error.message);
+    warn_of_fallback(error);
     route = {nullptr, route.verify && route.devices != nullptr};
   }
   return false;

@@ -34,7 +34,10 @@ bool is_open(const Product& product, const Route& route, Error& error);
 bool split_of(const Product& product, const Route& route, Split& split, Error& error);
 
 /// For the BLAS, which has no status: by the default route, with a warning of what goes wrong. Returns false if the
-/// caller is to multiply after all. The views are general.
+/// caller is to multiply after all. A and B are general, and so is the C of a batch.
 bool divert(const Problem& problem, const Batch& batch);
+
+/// Says why the CPU takes over, once in a process.
+void warn_of_fallback(const Error& error);
 
 }  // namespace tilemul::internal::device

@@ -14,6 +14,13 @@ namespace tilemul::internal::linalg {
   cpu::gemm_inline(problem);
 }
 
+/// The same in one triangle of C, for a general A and B.
+[[gnu::always_inline]] inline void gemm_triangle(Scalar alpha, const Matrix& a, const Matrix& b, Scalar beta,
+                                                 const Matrix& c, int threads, bool routed) {
+  const Problem problem = problem_of(alpha, a, b, beta, c, threads);
+  if (!routed || !device::divert(problem, {})) cpu::gemm(problem);
+}
+
 /// A batch of general products in the fast mode, or by three real products if `three` asks for that in any case.
 /// Returns false, and does nothing, if neither applies. Devices and verification keep the usual bits, so `routed` rules
 /// both out.
@@ -24,10 +31,10 @@ void gemm_batch(const Problem& problem, const Batch& batch, bool routed);
 
 /// C = alpha A B' + conj(alpha) B A' + beta C, in one triangle. Unless C is Hermitian, nothing is conjugated.
 [[gnu::always_inline]] inline void rank_2k(Scalar alpha, const Matrix& a, const Matrix& b, Scalar beta, const Matrix& c,
-                                           int threads = 0) {
+                                           int threads, bool routed = false) {
   const bool hermitian = c.view.structure == Structure::hermitian;
-  cpu::gemm(alpha, a, b.transposed().conjugated(hermitian), beta, c, threads);
-  cpu::gemm(alpha.conjugated(hermitian), b, a.transposed().conjugated(hermitian), 1, c, threads);
+  gemm_triangle(alpha, a, b.transposed().conjugated(hermitian), beta, c, threads, routed);
+  gemm_triangle(alpha.conjugated(hermitian), b, a.transposed().conjugated(hermitian), 1, c, threads, routed);
 }
 
 }  // namespace tilemul::internal::linalg

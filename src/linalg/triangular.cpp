@@ -8,6 +8,7 @@
 
 #include "cpu/gemm/gemm.hpp"
 #include "cpu/triangular/triangle.hpp"
+#include "device/trailing.hpp"
 #include "runtime/tasks.hpp"
 #include "runtime/threads.hpp"
 
@@ -35,6 +36,20 @@ void solve_blocks(Triangular operation, Scalar alpha, const Matrix& t, const Mat
     if (!above.empty()) cpu::gemm(-1, t10, x0, alpha, b1, threads);                        // B1 = alpha B1 - T10 X0
     apply_diagonal(operation, above.empty() ? alpha : 1, t.block(run, run), b1, threads);  // X1 = inv(T11) B1
   }
+}
+
+/// A device takes the transposed problem, in which a run of X is a panel of columns.
+[[gnu::noinline]] bool solve_with_devices(Triangular operation, Scalar alpha, const Matrix& t, const Matrix& b,
+                                          int threads) {
+  const device::Elimination solve{.kind = device::Elimination::solve,
+                                  .a = b.transposed(),
+                                  .right = t.general().transposed(),
+                                  .beta = alpha,
+                                  .threads = threads};
+  return device::divert(solve, [&](device::Trailing& trailing, Range run) {
+    apply_diagonal(operation, run.begin == 0 ? alpha : 1, t.block(run, run), b.row_block(run), trailing.threads());
+    return true;
+  });
 }
 
 /// From the last rows, since each block needs those above it as they were.
@@ -67,22 +82,23 @@ void multiply_blocks(Triangular operation, Scalar alpha, const Matrix& t, const 
 }
 
 [[gnu::always_inline]] inline void apply_lower(Triangular operation, Scalar alpha, const Matrix& t, const Matrix& b,
-                                               int threads) {
+                                               int threads, bool routed) {
   if (operation != Triangular::eliminate && b.rows <= tiny_triangle_rows &&
       b.rows * b.columns <= cpu::limits::tiny_triangle_elements)
     return triangle_kernels(b.type).apply_tiny(operation == Triangular::solve, alpha, t, b);
   if (cpu::skips_planner(b.type, b.rows, b.columns, b.rows)) return cpu::apply_triangle(operation, alpha, t, b);
+  if (routed && operation != Triangular::multiply && solve_with_devices(operation, alpha, t, b, threads)) return;
   apply_on_threads(operation, alpha, t, b, threads);
 }
 
 }  // namespace
 
-void triangular(Triangular operation, Scalar alpha, const Matrix& t, const Matrix& b, int threads) {
+void triangular(Triangular operation, Scalar alpha, const Matrix& t, const Matrix& b, int threads, bool routed) {
   if (b.empty()) return;
   if (alpha.is(0)) return cpu::set_zero(b);
-  if (t.view.lower) return apply_lower(operation, alpha, t, b, threads);
+  if (t.view.lower) return apply_lower(operation, alpha, t, b, threads, routed);
   apply_lower(operation, alpha, t.rows_reversed().columns_reversed().with(t.view.structure, true), b.rows_reversed(),
-              threads);
+              threads, routed);
 }
 
 }  // namespace tilemul::internal::linalg

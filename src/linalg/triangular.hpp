@@ -6,7 +6,8 @@
 
 namespace tilemul::internal::linalg {
 
-void triangular(Triangular operation, Scalar alpha, const Matrix& t, const Matrix& b, int threads = 0);
+/// With `routed`, a solve's updates may go to the process's devices.
+void triangular(Triangular operation, Scalar alpha, const Matrix& t, const Matrix& b, int threads, bool routed = false);
 
 /// B = alpha T B
 inline void multiply(Scalar alpha, const Matrix& t, const Matrix& b, int threads = 0) {
@@ -19,17 +20,18 @@ inline void solve(Scalar alpha, const Matrix& t, const Matrix& b, int threads = 
 }
 
 /// B = inv(T) B, in the order of factorisations.
-inline void eliminate(const Matrix& t, const Matrix& b, int threads = 0) {
-  triangular(Triangular::eliminate, 1, t, b, threads);
+inline void eliminate(const Matrix& t, const Matrix& b, int threads = 0, bool routed = false) {
+  triangular(Triangular::eliminate, 1, t, b, threads, routed);
 }
 
 /// B = inv(U) inv(L) B, in that order too.
-[[gnu::always_inline]] inline void eliminate_twice(const Matrix& l, const Matrix& u, const Matrix& b, int threads) {
+[[gnu::always_inline]] inline void eliminate_twice(const Matrix& l, const Matrix& u, const Matrix& b, int threads,
+                                                   bool routed) {
   constexpr Index few_elements = 128;
   if (b.rows <= substitution_rows && b.rows * b.columns <= few_elements)
     return panel_kernels(b.type).substitute(l, u, b);
-  eliminate(l, b, threads);
-  eliminate(u, b, threads);
+  eliminate(l, b, threads, routed);
+  eliminate(u, b, threads, routed);
 }
 
 /// How many diagonal elements come before the first that is zero.

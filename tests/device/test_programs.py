@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -45,6 +46,20 @@ def test_a_blas_program_falls_back_to_the_cpu_with_one_warning(cli, env, setting
     (warning,) = done.stderr.splitlines()
     assert (same, sum(tiles)) == (True, 0)
     assert reason in warning
+
+
+def test_solvers_are_verified_or_fall_back_with_the_same_bits(cli, env):
+    def run(*options, **settings):
+        program = Path(__file__).parents[1] / "programs" / "solvers.py"
+        done = cli("run", *options, "--", sys.executable, program, env=env | settings)
+        jobs = json.loads(done.stdout)
+        return [job["digest"] for job in jobs.values()], [name for name, job in jobs.items() if job["up"]], done.stderr
+
+    digests, reached, warning = run(TILEMUL_DEVICE="fake:3")
+    assert (reached, warning.count("\n")) == ([], 1)
+    assert "does not give the CPU's bits" in warning
+    # A triangle has no checksums, so it stays on the CPU.
+    assert run("--device", "fake", "--verify") == (digests, ["trsm", "lu", "inverse", "cholesky"], "")
 
 
 def test_python_chooses_per_call_and_auto_loads_nothing_for_small_products(shell, env):
@@ -117,4 +132,9 @@ assert state() == before
 @pytest.mark.parametrize("options", [["--device", "fake"], ["--device", "cpu,fake:0,fake:1", "--verify"], ["--verify"]])
 def test_a_signal_handler_may_jump_out_of_a_call(cli, compile_c, env, options):
     done = cli("run", *options, "--", compile_c("device_jumps", "-lblas"), env=env, timeout=120)
+    assert (done.stdout, done.stderr) == ("0 wrong\n", "")
+
+
+def test_a_signal_handler_may_jump_out_of_a_solve(cli, compile_c, env):
+    done = cli("run", "--device", "fake", "--", compile_c("device_jumps", "-lblas", "-DSOLVE"), env=env, timeout=120)
     assert (done.stdout, done.stderr) == ("0 wrong\n", "")

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 QUICK = "Kernel.TakesEveryPath/s"
+SOLVERS = Path(__file__).parents[1] / "programs" / "solvers.py"
 BARRIER = "barrier(CLK_LOCAL_MEM_FENCE);"
 
 
@@ -79,12 +80,16 @@ def test_the_plugin_exports_one_name(shell, build):
     assert [line.split()[-1] for line in symbols.splitlines()] == ["tilemul_plugin_open"]
 
 
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
 def test_the_cpu_form_gives_the_reference_bits(pocl):
     assert pocl.test("Kernel.*:Plugin.*:Streams.*:Parameters.*-*AFailedLaunch*").stderr == ""
     assert pocl.seen()["items"] == 1
 
 
-@pytest.mark.parametrize("letter", ["z", *(pytest.param(letter, marks=pytest.mark.slow) for letter in "sdc")])
+@pytest.mark.parametrize("letter", ["z", *map(slow, "sdc")])
 def test_the_gpu_form_gives_the_reference_bits(pocl, letter):
     pocl.test(f"Kernel.*/{letter}", TILEMUL_OPENCL_FORM="gpu", TILEMUL_TEST_EFFORT=0.3)
     assert pocl.seen()["items"] == 256
@@ -167,7 +172,7 @@ def test_works_without_a_cache_folder(small_gpu):
 
 @pytest.mark.parametrize(
     ("devices", "budget"),
-    [("opencl:1", "2M"), ("opencl:0,opencl:1", "1G"), ("cpu,opencl:0", "1G"), ("cpu,opencl:0,opencl:1", "5M")],
+    [("opencl:1", "2M"), slow("opencl:0,opencl:1", "1G"), slow("cpu,opencl:0", "1G"), ("cpu,opencl:0,opencl:1", "5M")],
 )
 def test_any_mix_gives_the_cpus_bits(pocl, devices, budget):
     pocl.test("Offload.EveryDevice*", TILEMUL_DEVICE=devices, TILEMUL_DEVICE_MEMORY=budget)
@@ -183,6 +188,36 @@ def test_a_failing_device_changes_no_bit(pocl, devices, launch, late):
         FAULT_LAUNCH=launch,
         FAULT_LATE=late,
     )
+
+
+@pytest.mark.parametrize("late", [0, 1], ids=["refused", "reported later"])
+def test_an_allocation_that_the_driver_puts_off_fails_in_time(pocl, late):
+    pocl.test("Offload.MemoryThat*", TILEMUL_DEVICE="opencl:0", FAULT_MEMORY=1 << 20, FAULT_LATE=late)
+
+
+def test_numpys_solvers_reach_the_device_and_keep_the_cpus_bits_even_if_it_fails(pocl, cli, build):
+    def run(device, **settings):
+        done = pocl.run(
+            cli.path, "run", "--device", device, sys.executable, SOLVERS, PYTHONPATH=build / "python", **settings
+        )
+        jobs = json.loads(done.stdout)
+        return [job["digest"] for job in jobs.values()], {name: (job["up"], job["down"]) for name, job in jobs.items()}
+
+    expected, _ = run("cpu")
+    digests, moved = run("opencl")
+    assert digests == expected
+    # In elements. The order is 600, so 344 columns follow the first run, and 88 the second.
+    trailing, factor = 600 * 344, 256 * (344 + 88)
+    lu, trsm = (trailing + 2 * factor, trailing), (trailing + 2 * 256 * 600 + factor, trailing)
+    assert moved["syrk"] == (2 * 600 * 600, 600 * 600)
+    assert (moved["lu"], moved["trsm"]) == (lu, trsm)
+    assert moved["inverse"] == (lu[0] + 2 * trsm[0], 3 * trailing)
+    assert 344 * 344 / 2 < moved["cholesky"][1] < 344 * 344
+
+    # The check of bits, syrk and trsm take five launches, so this is LU's second.
+    digests, moved = run("opencl", FAULT_LAUNCH=7, FAULT_LATE=1)
+    assert digests == expected
+    assert 0 < moved["lu"][0] <= lu[0]
 
 
 def test_a_failure_reaches_the_streams_that_wait_for_it(pocl):
@@ -275,7 +310,7 @@ def test_tune_says_why_it_cannot(pocl, cli, arguments, settings, message):
 
 
 # PoCL has LLVM take the signals when it starts or, without its own handler, at the first build. So does Oclgrind.
-@pytest.mark.parametrize(("driver", "handler"), [("pocl", 1), ("pocl", 0), ("small_gpu", 0)])
+@pytest.mark.parametrize(("driver", "handler"), [("pocl", 1), ("pocl", 0), slow("small_gpu", 0)])
 def test_the_programs_signal_handlers_stay(request, cli, compile_c, driver, handler):
     command = [cli.path, "run", "--device", "opencl", compile_c("signals", "-lblas", "-pthread")]
     done = request.getfixturevalue(driver).run(*command, POCL_SIGFPE_HANDLER=handler)

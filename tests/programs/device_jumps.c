@@ -1,5 +1,6 @@
 /* Jumps out of products from a timer's handler, as an interpreter does on Ctrl-C: first while the driver starts, and
- * then at seeded moments. After each jump it spoils the stack that the call had, and checks a whole product. */
+ * then at seeded moments. After each jump it spoils the stack that the call had, and checks a whole product.
+ * With SOLVE, the products are solves with the identity. */
 #define _GNU_SOURCE
 #include <setjmp.h>
 #include <signal.h>
@@ -25,7 +26,17 @@ __attribute__((noinline)) static void spoil_stack(void) {
   for (size_t i = 0; i < sizeof(bytes); ++i) bytes[i] = -1;
 }
 
+#ifdef SOLVE
+void cblas_dtrsm(int, int, int, int, int, int, int, double, const double*, int, double*, int);
+
+static void multiply(double alpha) {
+  static double zeros[m * m];
+  for (int i = 0; i < m * n; ++i) c[i] = 2 * k;
+  cblas_dtrsm(102, 141, 122, 111, 132, m, n, alpha, zeros, m, c, m);
+}
+#else
 static void multiply(double alpha) { cblas_dgemm(102, 111, 111, m, n, k, alpha, a, m, b, k, 0, c, m); }
+#endif
 
 int main(void) {
   static int wrong, jump;

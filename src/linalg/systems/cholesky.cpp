@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "cpu/gemm/gemm.hpp"
+#include "device/trailing.hpp"
 #include "linalg/systems/work.hpp"
 #include "linalg/triangular.hpp"
 #include "runtime/workspace.hpp"
@@ -51,14 +52,30 @@ Index update_and_factor(const Matrix& l21, const Matrix& a22, int requested) {
   return done;
 }
 
-[[gnu::noinline]] Index factor_runs(const Matrix& a, int threads) {
+/// L21 = A21 inv(L11')
+void solve_below(const Matrix& l11, const Matrix& a21, int threads) {
+  eliminate(l11.with(Structure::triangular, true).conjugated(), a21.transposed(), threads);
+}
+
+[[gnu::noinline]] bool factor_with_devices(const Matrix& a, int threads, Index& done) {
+  const device::Elimination cholesky{
+      .kind = device::Elimination::cholesky, .a = a, .right = a.general().adjoint(), .threads = threads};
+  return device::divert(cholesky, [&](device::Trailing& trailing, Range run) {
+    done = run.begin + factor_run(a.block(run, run));
+    if (done == run.end) solve_below(a.block(run, run), a.block({run.end, a.rows}, run).general(), trailing.threads());
+    return done == run.end;
+  });
+}
+
+[[gnu::noinline]] Index factor_runs(const Matrix& a, int threads, bool routed) {
   // The caller need not set the diagonal's imaginary parts, and they must raise no flag in gemm.
   const Index half = size_of(a.type) / 2;
   for (Index i = 0; i < a.rows && is_complex(a.type); ++i) std::memset(a.view.at(i, i) + half, 0, half);
+  if (Index done = 0; routed && factor_with_devices(a, threads, done)) return done;
   Index done = factor_run(a.block({0, run_length}, {0, run_length}));
   for (Index j = 0; done == j + run_length && done < a.rows; j += run_length) {
     const auto [l11, a21, a22] = a.block({j, a.rows}, {j, a.rows}).split_lower(run_length);
-    eliminate(l11.with(Structure::triangular, true).conjugated(), a21.transposed(), threads);
+    solve_below(l11, a21, threads);
     done += update_and_factor(a21, a22, threads);
   }
   return done;
@@ -66,15 +83,15 @@ Index update_and_factor(const Matrix& l21, const Matrix& a22, int requested) {
 
 }  // namespace
 
-Index cholesky(const Matrix& a, int threads) {
+Index cholesky(const Matrix& a, int threads, bool routed) {
   const Matrix lower = a.view.lower ? a.block({0, a.rows}, {0, a.rows}) : a.transposed();
   if (a.rows <= tiny_cholesky_rows && !is_complex(a.type)) return panel_kernels(a.type).tiny_cholesky(lower);
-  return a.rows <= run_length ? factor_run(lower) : factor_runs(lower, threads);
+  return a.rows <= run_length ? factor_run(lower) : factor_runs(lower, threads, routed);
 }
 
-void cholesky_solve(const Matrix& factor, const Matrix& b, int threads) {
+void cholesky_solve(const Matrix& factor, const Matrix& b, int threads, bool routed) {
   const Matrix l = (factor.view.lower ? factor : factor.adjoint()).with(Structure::triangular, true);
-  eliminate_twice(l, l.adjoint(), b, threads);
+  eliminate_twice(l, l.adjoint(), b, threads, routed);
 }
 
 }  // namespace tilemul::internal::linalg

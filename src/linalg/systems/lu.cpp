@@ -9,6 +9,7 @@
 
 #include "cpu/gemm/gemm.hpp"
 #include "cpu/triangular/exchange.hpp"
+#include "device/trailing.hpp"
 #include "linalg/systems/work.hpp"
 #include "linalg/triangular.hpp"
 
@@ -100,11 +101,23 @@ void factor(const Matrix& a, const Pivots& pivots, int requested) {
   });
 }
 
+[[gnu::noinline]] bool factor_with_devices(const Matrix& a, const Pivots& pivots, int threads) {
+  const device::Elimination lu{
+      .kind = device::Elimination::lu, .a = a, .right = a, .pivots = pivots, .threads = threads};
+  return device::divert(lu, [&](device::Trailing& trailing, Range run) {
+    factor(a.block({run.begin, a.rows}, run), pivots.from(run.begin), trailing.threads());
+    trailing.exchange(run);
+    update(a.block(run, run), {}, a.block(run, {run.end, a.columns}), trailing.threads());  // U12 = inv(L11) A12
+    return true;
+  });
+}
+
 }  // namespace
 
-Index lu_in_panels(const Matrix& a, const Pivots& pivots, int threads) {
+Index lu_in_panels(const Matrix& a, const Pivots& pivots, int threads, bool routed) {
   const Index size = std::min(a.rows, a.columns);
   if (size == 0) return 0;
+  if (routed && factor_with_devices(a, pivots, threads)) return before_zero_on_diagonal(a);
   const PanelKernels& kernels = panel_kernels(a.type);
   // A few columns do not repay the copy that `short_lu` makes.
   if (a.rows <= kernels.short_rows && size > std::max<Index>(4, a.rows / 3)) {
@@ -125,11 +138,11 @@ Index lu_in_panels(const Matrix& a, const Pivots& pivots, int threads) {
   return before_zero_on_diagonal(a);
 }
 
-void lu_solve(const Matrix& factors, bool transposed, const Pivots& pivots, const Matrix& b, int threads) {
+void lu_solve(const Matrix& factors, bool transposed, const Pivots& pivots, const Matrix& b, int threads, bool routed) {
   using enum Structure;
   if (!transposed) swap_rows(b, pivots, {0, b.rows}, false, threads);
   eliminate_twice(factors.with(transposed ? triangular : unit_triangular, true),
-                  factors.with(transposed ? unit_triangular : triangular, false), b, threads);
+                  factors.with(transposed ? unit_triangular : triangular, false), b, threads, routed);
   if (transposed) swap_rows(b, pivots, {0, b.rows}, true, threads);
 }
 
