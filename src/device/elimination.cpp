@@ -17,7 +17,7 @@ Product product_like(const Elimination& job) {
   return product_of({job.a.type, job.a.rows, job.a.columns, depth, 1, 1, none, none, job.a.view, job.threads}, {});
 }
 
-/// The CPU's panels take their time either way, and overlap less with a device's updates than with its own.
+/// The estimate leaves out the panels, beside which the CPU's other threads have nothing to do. So it wants a margin.
 bool gains(Device& device, const Elimination& job, const Product& product) {
   Rates own, cpu;
   if (Error error; !measure(&device, product, own, error) || !measure(nullptr, product, cpu, error)) return false;

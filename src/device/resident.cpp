@@ -99,7 +99,7 @@ void Resident::order(const Stream& first, const Stream& then) {
   if (Event done; error_.ok() && done.record(first, error_)) done.hold_back(then, error_);
 }
 
-void Resident::release_all() { order(space_.run, space_.out); }
+void Resident::publish() { order(space_.run, space_.out); }
 
 void Resident::copy_rows(const Placement& from, const Placement& to, Index rows, Index columns) {
   const auto region = [&](const Placement& place) { return device_.at(space_.memory, place.offset, place.pitch); };
@@ -113,7 +113,7 @@ void Resident::exchange(Range run) {
   copy_rows(rest.from(run.begin, 0), gathered, run.size(), width);
   for (Index i = 0; i < run.size(); ++i)
     if (moves.sources[i] != moves.places[i]) copy_rows(rest.from(moves.sources[i], 0), gathered.from(i, 0), 1, width);
-  release_all();
+  publish();
   for (Index i = run.size(); i < moves.count; ++i)
     copy_rows(rest.from(moves.sources[i], 0), rest.from(moves.places[i], 0), 1, width);
 }
@@ -152,7 +152,7 @@ void Resident::subtract(Range run) {
   const Placement right = is_triangle ? left.transposed() : send(job_.right.block(run, columns), 1);
   order(space_.in, space_.run);
   multiply(left, right, run, rows, next);
-  release_all();
+  publish();
   device_.tiles.add(1);
   // A triangle goes in block columns, which spend a sixteenth of their work above the diagonal.
   const Index width = is_triangle ? round_up(ceil_div(columns.size(), 16), run_length) : columns.size();

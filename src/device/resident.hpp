@@ -22,8 +22,8 @@ class Resident {
   /// Sends a finished run. The next panel loses it first, so the rest is updated while the CPU works on that panel.
   void subtract(Range run);
 
-  /// Makes downloads wait for all that has been queued. Otherwise they wait only for the next panel, or the pivot rows.
-  void release_all();
+  /// Has later downloads wait for all that is queued by now. The two above do so for the pivot rows and the next panel.
+  void publish();
 
   Placement block(Range rows, Range columns) const { return matrix_.from(rows.begin, columns.begin); }
   Placement pivot_rows(Range run) const;

@@ -21,7 +21,7 @@ void Trailing::eliminate(Step step, const void* context, const std::atomic<bool>
     const bool goes_on = step(context, *this, run);
     if (run.end == job_.size()) break;
     if (!goes_on) {
-      if (resident_) resident_->release_all();
+      if (resident_) resident_->publish();
       return fetch(job_.rows_after(run), job_.columns_after(run));
     }
     if (resident_) resident_->subtract(run);

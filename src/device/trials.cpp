@@ -85,6 +85,7 @@ bool measure_anew(Device* device, Product product, Rates& rates, Error& error) {
     return false;
   rates.bandwidth = static_cast<double>(copied_side * copied_side * product.c.element()) / seconds;
   product.count = 1;
+  product.c.view.structure = Structure::general;
   seconds = 0;
   for (Index side = 128; side <= largest_side && seconds < std::max(long_enough, 4 * rates.latency); side *= 2) {
     if (!time_on(device, product, side, side, true, seconds, error)) return false;

@@ -227,6 +227,7 @@ TEST_F(Solvers, SmallOnesAndOtherRoundingModesStayOnTheCpu) {
 TEST_F(Solvers, ThreadsTakeTurns) {
   const std::vector<Job> jobs = one_of_each();
   std::vector<std::jthread> threads;
+  threads.reserve(jobs.size());
   for (const Job& job : jobs) threads.emplace_back([&] { EXPECT_TRUE(job.has_the_cpus_bits()); });
 }
 

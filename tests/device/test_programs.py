@@ -59,7 +59,11 @@ def test_solvers_are_verified_or_fall_back_with_the_same_bits(cli, env):
     assert (reached, warning.count("\n")) == ([], 1)
     assert "does not give the CPU's bits" in warning
     # A triangle has no checksums, so it stays on the CPU.
-    assert run("--device", "fake", "--verify") == (digests, ["trsm", "lu", "inverse", "cholesky"], "")
+    assert run("--device", "fake", "--verify") == (
+        digests,
+        ["trsm", "lu", "solve", "inverse", "cholesky", "getrs", "potrs"],
+        "",
+    )
 
 
 def test_python_chooses_per_call_and_auto_loads_nothing_for_small_products(shell, env):

@@ -98,7 +98,8 @@ def test_the_gpu_form_gives_the_reference_bits(pocl, letter):
 @pytest.mark.parametrize(
     ("form", "items", "pattern"),
     [
-        ("gpu", 256, "Kernel.Takes*:Plugin.Copies*"),
+        ("gpu", 256, "Kernel.Takes*/s:Kernel.Takes*/z:Plugin.Copies*"),
+        slow("gpu", 256, "Kernel.Takes*/d:Kernel.Takes*/c"),
         ("gpu", 16, "Kernel.Keeps*/s:Kernel.Keeps*/z"),
         ("cpu", 1, "Kernel.Takes*:Kernel.Keeps*"),
     ],
@@ -126,7 +127,7 @@ def test_padding_with_a_positive_zero_is_noticed(small_gpu):
 
 @pytest.mark.parametrize(
     ("limit", "value", "items"),
-    [("OCLGRIND_MAX_WGSIZE", 3, 1), ("OCLGRIND_LOCAL_MEM_SIZE", 800, 16), ("FAULT_KERNEL_ITEMS", 7, 4)],
+    [slow("OCLGRIND_MAX_WGSIZE", 3, 1), ("OCLGRIND_LOCAL_MEM_SIZE", 800, 16), ("FAULT_KERNEL_ITEMS", 7, 4)],
 )
 def test_parameters_follow_the_limits(small_gpu, limit, value, items):
     small_gpu.test(QUICK, **{limit: value})
@@ -210,7 +211,8 @@ def test_numpys_solvers_reach_the_device_and_keep_the_cpus_bits_even_if_it_fails
     trailing, factor = 600 * 344, 256 * (344 + 88)
     lu, trsm = (trailing + 2 * factor, trailing), (trailing + 2 * 256 * 600 + factor, trailing)
     assert moved["syrk"] == (2 * 600 * 600, 600 * 600)
-    assert (moved["lu"], moved["trsm"]) == (lu, trsm)
+    assert (moved["lu"], moved["solve"], moved["trsm"]) == (lu, lu, trsm)
+    assert moved["getrs"] == moved["potrs"] == (2 * trsm[0], 2 * trailing)
     assert moved["inverse"] == (lu[0] + 2 * trsm[0], 3 * trailing)
     assert 344 * 344 / 2 < moved["cholesky"][1] < 344 * 344
 
