@@ -36,8 +36,9 @@ function(tilemul_nvcc source)
             2> ${stem}.log || (cat ${stem}.log && false))
 endfunction()
 
-# Machine code for Ampere and Ada; for Hopper, with wgmma; and PTX, which the drivers of later GPUs compile.
-tilemul_nvcc(kernels/table.cu -gencode=arch=compute_80,code=sm_80 -gencode=arch=compute_80,code=compute_80
+# Machine code for Ampere and Ada, for the two kinds of Blackwell, and for Hopper, with wgmma; and PTX, which the drivers
+# of later GPUs compile.
+tilemul_nvcc(kernels/table.cu -gencode=arch=compute_80,code=[sm_80,sm_100,sm_120,compute_80]
                               -gencode=arch=compute_90a,code=sm_90a --threads=2 --keep)
 
 add_library(tilemul_cuda_host OBJECT launch.cpp plan.cpp plugin.cpp self_check.cpp)

@@ -4,6 +4,7 @@
 #include <cuda.h>
 
 #include <cstdint>
+#include <vector>
 
 #include "core/problem.hpp"
 #include "tilemul/inference.h"
@@ -32,6 +33,7 @@ struct Output {
 /// The tiles of one item. Blocks are numbered in one dimension, the only one that may exceed 65535.
 struct Grid {
   unsigned rows = 0, columns = 0, tiles = 0;  // `tiles` counts those of all items
+  unsigned band = 1;                          // rows of tiles that are taken together
 };
 
 /// The rows of A or the columns of B, as lines of real numbers along k. A complex line is a pair of them.
@@ -40,6 +42,7 @@ struct Lines {
   Index count = 0;
   Index pair_stride = 0, step = 0, depth_stride = 0, batch_stride = 0;
   bool vectors = false;  // neighbouring lines are contiguous, and aligned to 16 bytes
+  bool along_k = false;  // if not vectors: the stride along k is the shorter one
   bool conjugate = false;
 };
 
@@ -65,25 +68,43 @@ enum class Format : std::uint8_t { bf16, f16, tf32, s8s8, s8u8, u8s8, u8u8 };
 /// Tensor cores take their operands in boxes of 64 rows of 128 bytes.
 inline constexpr int box_rows = 64, box_width = 128, box_bytes = box_rows * box_width;
 
+/// A warp writes its sums in pieces of this size.
+inline constexpr int piece_rows = 16, piece_columns = 32;
+
+struct Coordinates {
+  int x, y, z;
+};
+
 /// An operand as it lies in memory: rows of bytes that start on multiples of 16. A row is a line along k, unless the
 /// operand is flipped, which only those of 16 bits may be.
 struct Rows {
   const Byte* data = nullptr;
   Index count = 0, bytes = 0, pitch = 0, batch_stride = 0;
   bool flipped = false;
+  bool tf32 = false;  // the copy engine rounds it, and so must count in numbers, not in bytes
 
   /// Whether items lie within a row's pitch, as the heads of attention do. The copy engine takes its axes by rising
   /// stride, so they then come before the rows.
   constexpr bool interleaved() const { return batch_stride != 0 && batch_stride < pitch; }
+
+  constexpr Coordinates at(int byte, int row, int item) const {
+    const int x = tf32 ? byte >> 2 : byte;
+    return interleaved() ? Coordinates{x, item, row} : Coordinates{x, row, batch_stride == 0 ? 0 : item};
+  }
 };
 
 struct TensorProduct {
-  CUtensorMap a_map, b_map;  // Hopper's descriptions of a and b
   Rows a, b;
   int steps = 0;  // of one box along k
   Format format{};
   Grid grid;
   Output output;
+};
+
+struct HopperProduct : TensorProduct {
+  int rows = 0, columns = 0, cluster = 1;  // of a block's tile; the grid counts those of clusters
+  Rows c;                                  // if the copy engine can write it, and it is only alpha A B
+  CUtensorMap a_map, b_map, c_map;
 };
 
 /// Copies real lines to rows, `pitch` apart, and widens them to float32 if asked.
@@ -100,15 +121,19 @@ struct Packing {
 struct Kernel {
   const void* entry = nullptr;
   int threads = 0, shared_bytes = 0;
-  int blocks = 0;                       // that its registers leave room for on a multiprocessor
   int tile_rows = 0, tile_columns = 0;  // of real numbers
+  int cluster = 1;                      // blocks, one below the other, that share their B
   int pooled_registers = 0;             // that its warps wait for, if they trade registers
+
+  // What `load` finds on one GPU.
+  int places = 0;             // how many blocks run at once
+  bool starts_early = false;  // it waits for the stream's last kernel by itself
 };
 
-/// Two kernels that give the same bits: one for large outputs, and one for few rows.
+/// Kernels that give the same bits, with tiles of different sizes.
 struct Family {
   const char* name = nullptr;
-  Kernel large, skinny;
+  std::vector<Kernel> kernels;
 };
 
 enum FamilyIndex : std::uint8_t { ffma, dfma, dmma, mma_sync, wgmma, family_count };

@@ -7,14 +7,27 @@
 namespace tilemul::internal::cuda {
 namespace {
 
-// These prices come from counting instructions and bytes, and have not been measured.
+/// In cycles of a multiprocessor.
+struct Prices {
+  double multiply;  // for each element of a tile and each byte along k
+  double load;      // on top of that, for each byte that a tile takes from A and B
+  double write;     // for each element of a tile
+  double start;     // for each tile
+};
+constexpr Prices prices[family_count] = {{1. / 512, 1. / 40, 0.2, 1500},
+                                         {1. / 512, 1. / 40, 0.4, 1500},
+                                         {1. / 1024, 1. / 160, 0.4, 1500},
+                                         {1. / 3000, 1. / 200, 0.2, 1500},
+                                         {1. / 4096, 1. / 2000, 0.03, 300}};
 
-/// A skinny tile reads two to three times as much shared memory for each multiply-add.
-constexpr double skinny_price = 1.6;
-/// Writing a run's sum and reading it back takes about as long as 64 of its 256 multiply-adds.
-constexpr double split_price = 1.25;
-/// Starting a tile and writing it, in steps along k: along C's rows, and across them, a sector for each element.
-constexpr double write_price = 64, scattered_write_price = 256;
+/// For each byte that reaches a multiprocessor from L2, which overlaps with the arithmetic.
+constexpr double fetch_price = 1. / 56;
+/// Writing across C's rows takes a sector for each element.
+constexpr double scattered_write_price = 1;
+/// For each byte of a split's sums, which are written and read back, and for the kernel that folds them.
+constexpr double split_price = 1. / 10, fold_price = 4000;
+/// With fewer threads than this on a multiprocessor, their latencies show.
+constexpr double busy_threads = 256;
 
 /// For each multiprocessor: four runs of the tiles that fit it, so that a wave keeps it busy.
 constexpr Index wave_bytes = 512 << 10;
@@ -45,30 +58,36 @@ std::vector<FamilyIndex> families_for(const Product& product, int capability) {
   return {dfma};
 }
 
-Plan make_plan(const Product& product, FamilyIndex family, int multiprocessors) {
+Plan make_plan(const Product& product, FamilyIndex family, const Queue& queue) {
   const Index parts = parts_of(product.a.type), runs = ceil_div(product.k, run_length);
+  const Index size = real_size(is_exact(family) ? sum_type(product.a.type) : product.a.type);
   const bool by_columns = product.m > 1 && std::abs(product.c.row_stride) < std::abs(product.c.column_stride);
+  const Prices& price = prices[family];
   Plan best;
   double least = std::numeric_limits<double>::infinity();
   for (const bool transposed : {by_columns, !by_columns})
-    for (const bool skinny : {false, true}) {
-      Plan plan = {family, skinny, transposed};
-      const Kernel& kernel = plan.kernel();
+    for (const Kernel& kernel : queue.kernels->families[family].kernels) {
+      if (kernel.places == 0) continue;
       const Index m = transposed ? product.n : product.m, n = transposed ? product.m : product.n;
-      const Index tiles =
-          product.count * ceil_div(m * parts, kernel.tile_rows) * ceil_div(n * parts, kernel.tile_columns);
-      const Index places = Index{multiprocessors} * kernel.blocks;
-      const double step = kernel.blocks * kernel.tile_rows * kernel.tile_columns * (skinny ? skinny_price : 1);
-      const double write = transposed == by_columns || m == 1 || n == 1 ? write_price : scattered_write_price;
-      const auto consider = [&](Index blocks, double depth) {
-        const double cost = static_cast<double>(ceil_div(blocks, places)) * (depth + write) * step;
-        if (cost < least) least = cost, best = plan;
+      const Index tiles = product.count * ceil_div(m * parts, Index{kernel.tile_rows} * kernel.cluster) * kernel.cluster *
+                          ceil_div(n * parts, kernel.tile_columns);
+      const double area = kernel.tile_rows * kernel.tile_columns, lines = kernel.tile_rows + kernel.tile_columns;
+      const double fetched = kernel.tile_rows + kernel.tile_columns * (kernel.cluster > 1 ? 0.9 : 1.0);
+      const double step = std::max(area * price.multiply + fetched * price.load, lines * fetch_price);
+      const bool scattered = transposed != by_columns && m > 1 && n > 1;
+      const double ends = price.start + area * (scattered ? scattered_write_price : price.write);
+      // The busiest multiprocessor decides.
+      const auto consider = [&](Index blocks, Index depth, Index wave, double more) {
+        const auto turns = static_cast<double>(ceil_div(blocks, std::min(queue.multiprocessors, kernel.places)));
+        const double cost = std::max(turns, busy_threads / kernel.threads) * (static_cast<double>(depth * size) * step + ends) + more;
+        if (cost < least) least = cost, best = {family, &kernel, transposed, wave};
       };
-      consider(tiles, static_cast<double>(product.k));
-      if (!is_exact(family) || tiles >= places || runs < 2) continue;
-      const Index run_bytes = product.count * m * round_up(n * parts, 4) * real_size(sum_type(product.a.type));
-      plan.wave = even_piece(runs, multiprocessors * wave_bytes / run_bytes);
-      consider(tiles * runs, run_length * split_price);
+      consider(tiles, product.k, 0, 0);
+      if (!is_exact(family) || tiles >= kernel.places || runs < 2) continue;
+      const Index run_bytes = product.count * m * round_up(n * parts, 4) * size;
+      const Index wave = even_piece(runs, queue.multiprocessors * wave_bytes / run_bytes);
+      consider(tiles * runs, run_length, wave,
+               static_cast<double>(runs * run_bytes) / queue.multiprocessors * split_price + static_cast<double>(ceil_div(runs, wave)) * fold_price);
     }
   return best;
 }

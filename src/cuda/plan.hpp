@@ -3,8 +3,7 @@
 
 #include <vector>
 
-#include "cuda/kernels.hpp"
-#include "plugin/support.hpp"
+#include "cuda/runtime.hpp"
 
 namespace tilemul::internal::cuda {
 
@@ -34,13 +33,11 @@ std::vector<FamilyIndex> families_for(const Product& product, int capability);
 
 struct Plan {
   FamilyIndex family{};
-  bool skinny = false;
+  const Kernel* kernel = nullptr;
   bool transposed = false;  // computed as C' = B' A'
   Index wave = 0;           // if not 0, k is split, and this many runs are summed at once before they are folded
-
-  const Kernel& kernel() const { return skinny ? kernels().families[family].skinny : kernels().families[family].large; }
 };
 
-Plan make_plan(const Product& product, FamilyIndex family, int multiprocessors);
+Plan make_plan(const Product& product, FamilyIndex family, const Queue& queue);
 
 }  // namespace tilemul::internal::cuda

@@ -39,13 +39,13 @@ class Gpu {
     const std::vector<FamilyIndex> families = families_for(product, capability());
     if (families.empty()) unsupported("there is no kernel for these types, or for an epilogue on them");
     const std::lock_guard lock(mutex_);
-    if (pool_ == nullptr) make_pool();
+    if (pool_ == nullptr && properties.memoryPoolsSupported != 0) make_pool();
     for (const FamilyIndex family : families)
       if (passes(family, product.a.type, product.b.type)) return family;
     throw Error{TILEMUL_PLUGIN_FAILED, "no kernel for these types has passed its self-check"};
   }
 
-  Queue queue(cudaStream_t stream) const { return {stream, pool_, properties.multiProcessorCount}; }
+  Queue queue(cudaStream_t stream) const { return {stream, pool_, properties.multiProcessorCount, &kernels_}; }
 
   cudaDeviceProp properties{};
 
@@ -61,9 +61,19 @@ class Gpu {
     check(cudaMemPoolSetAttribute(pool_, cudaMemPoolAttrReleaseThreshold, &kept_bytes), "setting up a memory pool");
   }
 
+  /// Empty if there is none. Only a lack of memory is thrown, since that says nothing about the kernels.
+  std::string flaw_of(FamilyIndex family, std::int32_t a, std::int32_t b) try {
+    for (Kernel* kernel : {&kernels_.pack, &kernels_.fold_float32, &kernels_.fold_float64}) load(*kernel, properties);
+    for (Kernel& kernel : kernels_.families[family].kernels) load(kernel, properties);
+    return self_check(queue(make_stream().get()), family, a, b);
+  } catch (const Error& error) {
+    if (error.status == TILEMUL_PLUGIN_NO_MEMORY) throw;
+    return error.message;
+  }
+
   bool passes(FamilyIndex family, std::int32_t a, std::int32_t b) {
     if (const auto known = verdicts_.find({family, a, b}); known != verdicts_.end()) return known->second;
-    const std::string flaw = self_check(queue(make_stream().get()), family, a, b);
+    const std::string flaw = flaw_of(family, a, b);
     if (!flaw.empty())
       host->warn(("cuda:" + std::to_string(index_) + ": the " + kernels().families[family].name +
                   " kernel steps aside, as it failed its self-check: " + flaw)
@@ -74,6 +84,7 @@ class Gpu {
   int index_;
   std::mutex mutex_;
   cudaMemPool_t pool_ = nullptr;
+  Kernels kernels_ = kernels();
   std::map<std::tuple<FamilyIndex, std::int32_t, std::int32_t>, bool> verdicts_;
 };
 
@@ -158,13 +169,13 @@ tilemul_plugin_status create_stream(int device, int wrap, void* native, void** h
 
 tilemul_plugin_status finish(void* handle) {
   return on_stream(handle,
-                   [](const Stream& stream) { check(cudaStreamSynchronize(stream.native), "running queued work"); });
+                   [](const Stream& stream) { check(drain(stream.native), "running queued work"); });
 }
 
 tilemul_plugin_status record(void* handle, void** event) {
   return on_stream(handle, [&](const Stream& stream) {
     cudaEvent_t native = nullptr;
-    check(cudaEventCreateWithFlags(&native, cudaEventDisableTiming), "creating an event");
+    check(cudaEventCreateWithFlags(&native, event_flags), "creating an event");
     Event made = {stream.device, {native, cudaEventDestroy}};
     check(cudaEventRecord(native, stream.native), "recording an event");
     *event = new Event(std::move(made));
@@ -179,7 +190,7 @@ tilemul_plugin_status wait(void* handle, void* event) {
 
 tilemul_plugin_status synchronize(void* handle) {
   const Event& event = *static_cast<Event*>(handle);
-  return on_device(event.device, [&] { check(cudaEventSynchronize(event.native.get()), "running queued work"); });
+  return on_device(event.device, [&] { check(await(event.native.get()), "running queued work"); });
 }
 
 tilemul_plugin_status copy(void* handle, const tilemul_plugin_region* to, const tilemul_plugin_region* from,
@@ -234,7 +245,7 @@ tilemul_plugin_status gemm(void* handle, const Product* product) {
     Gpu& gpu = gpus()[stream.device];
     const FamilyIndex family = gpu.family_for(*product);
     const Queue queue = gpu.queue(stream.native);
-    enqueue(queue, *product, make_plan(*product, family, queue.multiprocessors));
+    enqueue(queue, *product, make_plan(*product, family, queue));
   });
 }
 

@@ -4,6 +4,7 @@
 #include <cudaTypedefs.h>
 #include <cuda_runtime_api.h>
 
+#include <chrono>
 #include <string>
 
 #include "cuda/kernels.hpp"
@@ -63,26 +64,52 @@ class Selected {
   cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
 };
 
+inline constexpr unsigned event_flags = cudaEventDisableTiming | cudaEventBlockingSync;
+
+/// Waits for an event with those flags. Waking up takes longer than a small product, so it polls briefly before it sleeps.
+inline cudaError_t await(cudaEvent_t event) {
+  using Clock = std::chrono::steady_clock;
+  for (const auto end = Clock::now() + std::chrono::microseconds(50); Clock::now() < end;)
+    if (const cudaError_t result = cudaEventQuery(event); result != cudaErrorNotReady) return result;
+  return cudaEventSynchronize(event);
+}
+
+/// cudaStreamSynchronize alone would spin, unless the program has set its whole context to sleep.
+inline cudaError_t drain(cudaStream_t stream) {
+  if (cudaEvent_t event = nullptr; cudaEventCreateWithFlags(&event, event_flags) == cudaSuccess) {
+    if (cudaEventRecord(event, stream) == cudaSuccess) await(event);
+    cudaEventDestroy(event);
+  }
+  return cudaStreamSynchronize(stream);
+}
+
 /// A stream of the current device, and what planning needs to know of that.
 struct Queue {
   cudaStream_t stream = nullptr;
-  cudaMemPool_t pool = nullptr;
+  cudaMemPool_t pool = nullptr;  // if the device has pools
   int multiprocessors = 0;
+  const Kernels* kernels = nullptr;  // as they were loaded there
 };
 
-/// Memory for the work that is queued while this lives. Neither taking nor returning it waits for the stream.
+/// Memory for the work that is queued while this lives. Only without a pool does returning it wait for the stream.
 class Scratch {
  public:
   explicit Scratch(const Queue& queue) : queue_(queue) {}
   Scratch(const Scratch&) = delete;
   ~Scratch() {
-    if (data_ != nullptr) cudaFreeAsync(data_, queue_.stream);
+    if (data_ == nullptr) return;
+    if (queue_.pool != nullptr) {
+      cudaFreeAsync(data_, queue_.stream);
+    } else {
+      drain(queue_.stream);
+      cudaFree(data_);
+    }
   }
 
   /// Once at most.
   Byte* take(Index bytes) {
     void* data = nullptr;
-    check(cudaMallocFromPoolAsync(&data, bytes, queue_.pool, queue_.stream), "allocating scratch memory");
+    check(queue_.pool != nullptr ? cudaMallocFromPoolAsync(&data, bytes, queue_.pool, queue_.stream) : cudaMalloc(&data, bytes), "allocating scratch memory");
     return data_ = static_cast<Byte*>(data);
   }
 

@@ -11,8 +11,8 @@ namespace {
 
 using Bytes = std::vector<Byte>;
 
-/// Ragged, and enough to reach every warp of the large tiles.
-constexpr Index m = 99, n = 201;
+/// Ragged, and enough to reach every warp of the largest tiles. The rows of C are whole vectors.
+constexpr Index m = 243, n = 252;
 
 /// `count` lines of `length` elements between 1/8 and 2 in size, with `most_bits` bits of fraction at most. Every
 /// seventh line is so small that products of two such lines underflow, to subnormals and to zeros of both signs.
@@ -52,7 +52,7 @@ Operand arrange(const Bytes& lines, std::int32_t type, Index count, Index k, Lay
 /// No copy may still be in flight when a failure frees the host's side of it.
 void copy_now(const Queue& queue, void* to, const void* from, std::size_t bytes) {
   check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, queue.stream), "copying");
-  check(cudaStreamSynchronize(queue.stream), "running queued work");
+  check(drain(queue.stream), "running queued work");
 }
 
 bool close(const Bytes& one, const Bytes& other) {
@@ -65,61 +65,96 @@ bool close(const Bytes& one, const Bytes& other) {
   return true;
 }
 
+/// The product in one layout, in one block of memory that holds C, A and B.
+class Trial {
+ public:
+  Trial(const Queue& queue, const Bytes& a, const Bytes& b, const Product& product, Layout layout)
+      : queue_(queue), product_(product), memory_(c_bytes()), scratch_(queue) {
+    product_.a = arrange(a, product.a.type, m, product.k, layout, memory_);
+    std::swap(product_.a.row_stride, product_.a.column_stride);
+    product_.b = arrange(b, product.b.type, n, product.k, layout, memory_);
+    copy_ = scratch_.take(std::ssize(memory_));
+    copy_now(queue, copy_, memory_.data(), memory_.size());
+  }
+
+  Bytes on_host() {
+    const Product product = in(memory_.data(), m, n);
+    if (host->reference(&product) != TILEMUL_PLUGIN_OK)
+      throw Error{TILEMUL_PLUGIN_NO_MEMORY, "the CPU could not compute the self-check's product"};
+    return {memory_.begin(), memory_.begin() + c_bytes()};
+  }
+
+  /// All of C, of which only a corner is computed.
+  Bytes on_device(const Plan& plan, Index rows = m, Index columns = n) const {
+    Bytes c(c_bytes());
+    check(cudaMemsetAsync(copy_, 0xff, c.size(), queue_.stream), "filling memory");
+    enqueue(queue_, in(copy_, rows, columns), plan);
+    copy_now(queue_, c.data(), copy_, c.size());
+    return c;
+  }
+
+  /// Whether one tile of the plan has the expected bits.
+  bool repeats(const Bytes& expected, const Plan& plan) const {
+    const Index parts = parts_of(product_.c.type), size = size_of(product_.c.type);
+    Index rows = plan.kernel->tile_rows * plan.kernel->cluster / parts, columns = plan.kernel->tile_columns / parts;
+    if (plan.transposed) std::swap(rows, columns);
+    rows = std::min(rows, m);
+    columns = std::min(columns, n);
+    const Bytes c = on_device(plan, rows, columns);
+    for (Index i = 0; i < rows; ++i)
+      if (std::memcmp(&c[i * n * size], &expected[i * n * size], columns * size) != 0) return false;
+    return true;
+  }
+
+ private:
+  Index c_bytes() const { return m * n * size_of(product_.c.type); }
+
+  Product in(Byte* memory, Index rows, Index columns) const {
+    Product product = product_;
+    product.m = rows;
+    product.n = columns;
+    product.a.memory = product.b.memory = product.c.memory = memory;
+    return product;
+  }
+
+  const Queue& queue_;
+  Product product_;
+  Bytes memory_;
+  Scratch scratch_;
+  Byte* copy_ = nullptr;
+};
+
 }  // namespace
 
-std::string self_check(const Queue& queue, FamilyIndex family, std::int32_t a_type, std::int32_t b_type) try {
-  const Kernel& large = kernels().families[family].large;
-  cudaFuncAttributes compiled{};
-  check(cudaFuncGetAttributes(&compiled, large.entry), "loading it");
-  if (compiled.numRegs * large.threads < large.pooled_registers) return "it would wait forever for registers";
+std::string self_check(const Queue& queue, FamilyIndex family, std::int32_t a_type, std::int32_t b_type) {
+  std::vector<const Kernel*> usable;
+  for (const Kernel& kernel : queue.kernels->families[family].kernels)
+    if (kernel.places > 0) usable.push_back(&kernel);
+  if (usable.empty()) return "the GPU has too few registers or too little shared memory for it";
 
-  // More than one run, or more steps than the longest ring has stages.
-  const Index k = is_exact(family) ? run_length + 37 : 13 * box_width / size_of(a_type) - 5;
+  // More than one run, or more steps than the ring of the largest tile has stages.
+  const Index k = is_exact(family) ? run_length + 21 : 5 * box_width / size_of(a_type) - 5;
   const int bits = is_exact(family) ? 52 : 10;
   std::mt19937_64 random;
   const Bytes a = random_lines(a_type, m, k, bits, random), b = random_lines(b_type, n, k, bits, random);
-  const std::int32_t c_type = sum_type(a_type);
-  const Index c_bytes = m * n * size_of(c_type);
+  const Product product = {.k = k, .count = 1, .alpha = {1}, .a = {.type = a_type}, .b = {.type = b_type},
+                           .c = {.row_stride = n, .column_stride = 1, .type = sum_type(a_type)}};
+  Trial along(queue, a, b, product, Layout::along_k);
+  const Trial across(queue, a, b, product, Layout::across_k), unaligned(queue, a, b, product, Layout::unaligned);
 
-  // One block of memory holds C, A and B.
-  const auto compute = [&](Layout layout, const auto& multiply) {
-    Bytes memory(c_bytes, Byte{0xff});
-    Product product = {.m = m, .n = n, .k = k, .count = 1, .alpha = {1}};
-    product.a = arrange(a, a_type, m, k, layout, memory);
-    std::swap(product.a.row_stride, product.a.column_stride);
-    product.b = arrange(b, b_type, n, k, layout, memory);
-    product.c = {.row_stride = n, .column_stride = 1, .type = c_type};
-    multiply(product, memory);
-    memory.resize(c_bytes);
-    return memory;
-  };
-  const auto on_device = [&](Layout layout, const Plan& plan) {
-    return compute(layout, [&](Product& product, Bytes& memory) {
-      Scratch scratch(queue);
-      Byte* copy = scratch.take(std::ssize(memory));
-      product.a.memory = product.b.memory = product.c.memory = copy;
-      copy_now(queue, copy, memory.data(), memory.size());
-      enqueue(queue, product, plan);
-      copy_now(queue, memory.data(), copy, c_bytes);
-    });
-  };
-  const Bytes expected = compute(Layout::along_k, [&](Product& product, Bytes& memory) {
-    product.a.memory = product.b.memory = product.c.memory = memory.data();
-    if (host->reference(&product) != TILEMUL_PLUGIN_OK)
-      throw Error{TILEMUL_PLUGIN_NO_MEMORY, "the CPU could not compute the self-check's product"};
-  });
-
-  const Bytes first = on_device(Layout::along_k, {family});
-  const bool rounds_alike = is_exact(family) || is_byte(a_type);
-  if (rounds_alike ? first != expected : !close(first, expected)) return "its result differs from the CPU's";
-  if (on_device(Layout::across_k, {family}) != first ||
-      on_device(Layout::across_k, {.family = family, .skinny = true, .transposed = true}) != first ||
-      on_device(Layout::unaligned, {.family = family, .skinny = true, .wave = is_exact(family) ? 2 : 0}) != first)
-    return "its result depends on the layout or the tile";
+  // Exact results need no more of the GPU than one tile each.
+  Bytes expected = along.on_host();
+  if (!is_exact(family) && !is_byte(a_type)) {
+    const Bytes first = along.on_device({family, usable.front()});
+    if (!close(first, expected)) return "its result is far from the CPU's";
+    expected = first;
+  }
+  for (const Kernel* kernel : usable)
+    if (!along.repeats(expected, {family, kernel}) || !across.repeats(expected, {family, kernel, true}))
+      return "its tile of " + std::to_string(kernel->tile_rows) + " x " + std::to_string(kernel->tile_columns) + " gives other bits";
+  if (!unaligned.repeats(expected, {family, usable.back(), false, is_exact(family) ? 2 : 0}))
+    return "its result depends on the layout";
   return {};
-} catch (const Error& error) {
-  if (error.status == TILEMUL_PLUGIN_NO_MEMORY) throw;
-  return error.message;
 }
 
 }  // namespace tilemul::internal::cuda

@@ -78,6 +78,11 @@ class Emulator:
     def __init__(self):
         self.library = ctypes.CDLL(os.environ["TILEMUL_PLUGIN_DIR"] + "/libtilemul_device_cuda.so")
         self.library.emulator_variable.restype = POINTER(c_int64)
+        self.library.emulator_launches.restype = c_char_p
+
+    def launches(self):
+        """The kernels that were launched since the last call."""
+        return self.library.emulator_launches().decode().splitlines()
 
     def __getitem__(self, name):
         return self.library.emulator_variable(name.encode())[0]

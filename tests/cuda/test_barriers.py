@@ -10,8 +10,7 @@ from harness import Gpu, RefusedError, make
 
 ROOT = Path(__file__).parents[2]
 BARRIER = re.compile(
-    r"__syncthreads\(|ptx::(sync_block|sync_warp|wait_copies|publish_barriers|arrive\(|wgmma_fence|wgmma_wait)"
-    r"|if \(ptx::try_wait"
+    r"__syncthreads\(|ptx::(sync_|wait_|publish_|try_wait|arrive\(|wgmma_fence|wgmma_wait)"
 )
 
 # For each file, the device, the type, m, n and k of a product that depends on all of its barriers.
@@ -20,7 +19,7 @@ PRODUCTS = {
     "pack.cuh": ("cuda:0", "bfloat16", 40, 40, 40, ("odd columns", "rows", "rows")),
     "fragments.cuh": ("cuda:1", "bfloat16", 64, 64, 20),
     "mma_sync.cuh": ("cuda:1", "bfloat16", 64, 64, 7 * 64),
-    "wgmma.cuh": ("cuda:0", "bfloat16", 3, 14 * 64, 13 * 64),
+    "wgmma.cuh": ("cuda:0", "bfloat16", 251, 504, 5 * 64),
 }
 
 

@@ -1,12 +1,14 @@
 """What nvcc made of the kernels, and the real plug-in on a machine without a GPU."""
 
 import re
+import struct
 import sys
 from pathlib import Path
 
 import pytest
 
-KERNELS = 12
+KERNELS = 15
+TARGETS = ("sm_80", "sm_90a", "sm_100", "sm_120")
 
 
 def report_of(text):
@@ -24,7 +26,7 @@ def log(build):
 
 
 def test_no_kernel_spills(log):
-    assert report_of(log) == {"sm_80": [0] * KERNELS, "sm_90a": [0] * KERNELS}
+    assert report_of(log) == {target: [0] * KERNELS for target in TARGETS}
 
 
 def test_ptxas_neither_serialises_wgmma_nor_ignores_setmaxnreg(build, log):
@@ -32,16 +34,20 @@ def test_ptxas_neither_serialises_wgmma_nor_ignores_setmaxnreg(build, log):
     assert not re.search("Performance Loss|ignored", log), log
     ptx = (build / "src/cuda/table.compute_90a.ptx").read_text().splitlines()
     assert {ptx[int(line) - 1].strip() for line in re.findall(r"injected in around line (\d+)", log)} <= {"trap;"}
-    assert re.search(r"WgmmaILi2E\w+' for 'sm_90a'.*?Used (\d+) registers", log, re.S)[1] == "168"
+    assert re.search(r"Wgmma\w+' for 'sm_90a'.*?Used (\d+) registers", log, re.S)[1] == "168"
 
 
-@pytest.mark.parametrize("target", [pytest.param("sm_100", marks=pytest.mark.slow), "sm_120"])
-def test_the_ptx_compiles_for_later_gpus_without_spills(build, shell, tmp_path, target):
-    ptx = build / "src/cuda/table.compute_80.ptx"
-    assert "wgmma." not in ptx.read_text()
-    nvcc = re.search("TILEMUL_NVCC:FILEPATH=(.*)", (build / "CMakeCache.txt").read_text())[1]
-    done = shell(nvcc, "-cubin", "-fmad=false", f"-arch={target}", "-Xptxas=-v", ptx, "-o", tmp_path / "table.cubin")
-    assert report_of(done.stderr) == {target: [0] * KERNELS}
+def test_the_plug_in_holds_machine_code_for_each_target_and_ptx_for_later_ones(build, shell, tmp_path):
+    """A fat binary is a header and then entries, each with its kind, its two lengths and its architecture."""
+    section = tmp_path / "section"
+    shell("objcopy", "-Obinary", "--only-section=.nv_fatbin", build / "lib/libtilemul_device_cuda.so", section)
+    data, found = section.read_bytes(), set()
+    _, _, at, length = struct.unpack_from("<IHHQ", data)
+    while at < length:
+        kind, header, payload, architecture = struct.unpack_from("<H2xIQ12xI", data, at)
+        found.add(f"{'compute' if kind == 1 else 'sm'}_{architecture}")
+        at += header + payload
+    assert found == {"compute_80", *(target.rstrip("a") for target in TARGETS)}
 
 
 def test_the_plug_in_needs_only_glibc_and_exports_one_name(build, shell):

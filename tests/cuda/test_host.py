@@ -28,48 +28,47 @@ from harness import (
 
 import tilemul
 
-FAMILIES = ("float32", "float64", "float64 tensor-core", "mma.sync", "wgmma")
-KERNELS = (*(f"{family} {tile}" for family in FAMILIES for tile in ("large", "skinny")), "pack", "fold")
-
 
 @pytest.fixture
 def launches(emulator):
     """The kernels that a product launches, without running them."""
 
-    def count(device, product):
+    def names(device, product):
         with Gpu(device) as gpu:
             gpu.run(make(np.random.default_rng(0), product.a.kind, 1, 1, 1, arithmetic=product.arithmetic))
-            before = {name: emulator[f"launches of {name}"] for name in KERNELS}
+            emulator.launches()
             emulator["idle"] = 1
             try:
                 gpu.run(product)
             finally:
                 emulator["idle"] = 0
-        return {name: more for name in KERNELS if (more := emulator[f"launches of {name}"] - before[name])}
+        return emulator.launches()
 
-    return count
+    return names
 
 
 @pytest.mark.parametrize(
     ("device", "arguments", "expected"),
     [
-        ("cuda:0", ("float32", 251, 246, 275), {"float32 large": 1}),
-        ("cuda:0", ("complex64", 125, 123, 275, ("scattered",) * 3), {"float32 large": 1}),
-        ("cuda:0", ("float32", 1, 4096, 512), {"float32 skinny": 1}),
-        ("cuda:0", ("float32", 7, 10, 1869), {"float32 skinny": 1, "fold": 1}),
-        ("cuda:0", ("float32", 16, 128, 140 * 256 + 9), {"float32 skinny": 2, "fold": 2}),
-        ("cuda:0", ("float32", 1, 1, 1, ("rows",) * 3, 70_000), {"float32 skinny": 1}),
-        ("cuda:0", ("float64", 251, 246, 275), {"float64 tensor-core large": 1}),
-        ("cuda:1", ("float64", 251, 246, 275), {"float64 large": 1}),
-        ("cuda:0", ("bfloat16", 251, 245, 150, ("columns", "rows", "rows")), {"wgmma large": 1}),
-        ("cuda:0", ("bfloat16", 1, 512, 512, ("rows", "columns", "rows")), {"wgmma skinny": 1}),
-        ("cuda:0", ("bfloat16", 9, 9, 9, ("odd rows", "rows", "rows")), {"wgmma skinny": 1, "pack": 1}),
-        ("cuda:1", ("float16", 251, 245, 150), {"mma.sync large": 1}),
-        ("cuda:1", ("bfloat16", 128, 512, 128), {"mma.sync large": 1}),
-        ("cuda:1", ("int8", 9, 9, 9, ("rows", "columns", "rows")), {"mma.sync skinny": 1}),
+        ("cuda:0", ("float32", 251, 246, 275), ["float32 128 x 128"]),
+        ("cuda:0", ("complex64", 125, 123, 275, ("scattered",) * 3), ["float32 128 x 128"]),
+        ("cuda:0", ("float32", 190, 128, 200), ["float32 64 x 64"]),
+        ("cuda:0", ("float32", 1, 4096, 512), ["float32 16 x 128"]),
+        ("cuda:0", ("float32", 7, 10, 1869), ["float32 16 x 128", "fold"]),
+        ("cuda:0", ("float32", 16, 128, 140 * 256 + 9), ["float32 16 x 128", "fold"] * 2),
+        ("cuda:0", ("float32", 1, 1, 1, ("rows",) * 3, 70_000), ["float32 16 x 128"]),
+        ("cuda:0", ("float64", 251, 246, 275), ["float64 tensor-core 128 x 128"]),
+        ("cuda:1", ("float64", 251, 246, 275), ["float64 128 x 64"]),
+        ("cuda:0", ("bfloat16", 251, 245, 150, ("columns", "rows", "rows")), ["wgmma 256 x 256"]),
+        ("cuda:0", ("bfloat16", 125, 310, 640), ["wgmma 128 x 160"]),
+        ("cuda:0", ("bfloat16", 1, 192, 512, ("rows", "columns", "rows")), ["wgmma 64 x 96"]),
+        ("cuda:0", ("bfloat16", 9, 9, 9, ("odd rows", "rows", "rows")), ["pack", "wgmma 64 x 32"]),
+        ("cuda:1", ("float16", 251, 245, 150), ["mma.sync 128 x 256"]),
+        ("cuda:1", ("bfloat16", 128, 256, 512), ["mma.sync 128 x 128"]),
+        ("cuda:1", ("int8", 9, 9, 9, ("rows", "columns", "rows")), ["mma.sync 64 x 64"]),
     ],
 )
-def test_the_kernels_that_a_product_gets(launches, random, device, arguments, expected):
+def test_the_tile_that_fills_the_multiprocessors_best_is_chosen(launches, random, device, arguments, expected):
     assert launches(device, make(random, *arguments)) == expected
 
 
@@ -252,6 +251,38 @@ for _ in range(2):
     assert [line.split("cuda:0: the ")[1].split(" kernel steps aside")[0] for line in lines] == aside
 
 
+@pytest.mark.parametrize("kind", ["float32", "float64", "bfloat16"])
+def test_the_self_check_runs_every_kernel_that_a_plan_chooses(fresh_process, kind):
+    program = f"""
+for gpu in (Gpu("cuda:0"), Gpu("cuda:1")):
+    gpu.run(make(random, {kind!r}, 1, 1, 1))
+    checked = set(Emulator().launches())
+    Emulator()["idle"] = 1
+    for m, n, k in np.exp(random.uniform(0, 6.5, (60, 3))).astype(int).tolist():
+        gpu.run(make(random, {kind!r}, m, n, k))
+    Emulator()["idle"] = 0
+    chosen = set(Emulator().launches())
+    assert len(chosen) > 1 and chosen <= checked, chosen - checked"""
+    assert fresh_process("", program).stderr == ""
+
+
+def test_a_gpu_without_memory_pools_has_scratch_memory_too(fresh_process):
+    program = """
+gpu = Gpu("cuda:1")
+for arguments in (("float32", 5, 5, 900), ("bfloat16", 9, 9, 9, ("odd rows",) * 3)):
+    product = make(random, *arguments, flavour="zeros")
+    assert np.array_equal(gpu.run(product).values(), product.on_cpu().values())
+assert Emulator()["resources"] == 1  # the stream"""
+    assert fresh_process("no pools=1", program).stderr == ""
+
+
+def test_a_waiting_thread_sleeps(first_gpu, emulator, random):
+    product = make(random, "float32", 40, 40, 40)
+    emulator["spinning waits"] = 0
+    assert_same_bits(first_gpu.run(product), product.from_host(first_gpu.name))
+    assert emulator["spinning waits"] == 0
+
+
 REFUSED = """
 product = make(random, "float32", 40, 40, 40, beta=1)
 addresses = {id(x): x.memory.ctypes.data for x in product.operands()}
@@ -297,7 +328,7 @@ def test_a_gpu_that_is_lost_in_mid_run_leaves_the_blas_right(fresh_process, sett
         ("failing cudaMallocFromPoolAsync=1", "out of memory"),
         ("failing cudaStreamCreateWithFlags=1", "out of memory"),
         ("failing cudaEventCreateWithFlags=1", "out of memory"),
-        ("failing cudaLaunchKernel=1", "no kernel for these types has passed its self-check"),
+        ("failing cudaLaunchKernelExC=1", "no kernel for these types has passed its self-check"),
     ],
 )
 def test_without_a_working_gpu_the_api_refuses_and_the_blas_falls_back(fresh_process, settings, message):

@@ -40,6 +40,14 @@ def test_large_tiles_that_cross_no_edge(gpu, random, scale):
         check(gpu, random, "bfloat16", 128 * scale, 512 * scale, 128, (a, b, "rows"), c_kind="bfloat16", beta=1)
 
 
+@pytest.mark.parametrize("c_kind", [*FLOATS, "int32"])
+def test_tiles_of_many_widths_into_a_c_that_the_copy_engine_writes(first_gpu, random, scale, c_kind):
+    kind = "int8" if c_kind == "int32" else "bfloat16"
+    for n in range(40, 520, 64):
+        m, layouts = random.choice([9, 100, 129, 380]), (*random.choice(LAYOUTS[:2], 2), "rows")
+        check(first_gpu, random, kind, m * scale, n * scale, 70, layouts, c_kind=c_kind, alpha=-3, count=1 + (m < 10))
+
+
 def test_a_block_carries_its_ring_from_tile_to_tile(gpu, random, scale):
     check(gpu, random, "bfloat16", 125 * scale, 250 * scale, 3 * 64, ("rows",) * 3, count=6)
     check(gpu, random, "bfloat16", 3, 400 * scale**2, 17 * 64, ("rows",) * 3)
@@ -85,6 +93,18 @@ def test_the_error_is_that_of_float32_sums(gpu, random, kind):
     exact = product.a.values().astype(float) @ product.b.values()
     error = np.linalg.norm(gpu.run(product).values() - exact) / np.linalg.norm(exact)
     assert 1e-4 < error < 2e-3 if kind == "float32" else error < 1e-5
+
+
+def test_tf32_rounds_to_nearest(gpu, random):
+    """No input is a tie, on which GPUs differ."""
+    product = make(random, "float32", 70, 40, 40, arithmetic=TF32)
+    bits = product.a.view().view(np.uint32)
+    bits |= 1
+    product.b.view()[...] = np.eye(40)
+    rounded = ((bits + 0x1000) & 0xFFFFE000).view(np.float32)
+    assert np.array_equal(gpu.run(product).values(), rounded)
+    swapped = replace(product, a=product.b, b=Operand.of(product.a.values()[:, :40], "float32"))
+    assert np.array_equal(gpu.run(replace(swapped, c=Operand.of(np.eye(40), "float32"))).values(), rounded[:, :40])
 
 
 @pytest.mark.parametrize("kind", FLOATS)

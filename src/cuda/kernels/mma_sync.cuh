@@ -8,10 +8,10 @@ namespace tilemul::internal::cuda {
 /// The offset of 16 bytes in a box. Each of eight rows has them in another order, so that ldmatrix meets all banks.
 TILEMUL_INLINE int swizzled(int row, int chunk) { return row * box_width + (chunk ^ (row & 7)) * 16; }
 
-template <int warps_down, int warps_across, int warp_side, int stages>
+template <int warps_down, int warps_across, int warp_side, int stages, int blocks_>
 struct MmaSync {
   using Arguments = TensorProduct;
-  static constexpr int threads = 32 * warps_down * warps_across, blocks = 1;
+  static constexpr int threads = 32 * warps_down * warps_across, blocks = blocks_;
   static constexpr int rows = warps_down * warp_side, columns = warps_across * warp_side;
   static constexpr int a_bytes = rows * box_width, stage_bytes = (rows + columns) * box_width;
   static constexpr int shared_bytes = stages * stage_bytes;
@@ -71,6 +71,11 @@ struct MmaSync {
       for (int i = 0; i < squares; ++i) {
         ptx::load_matrices<flip_a>(a[i], stage + matrix_row<flip_a>(top + 8 * low, high, i, p));
         ptx::load_matrices<flip_b>(b[i], stage + a_bytes + matrix_row<flip_b>(left + 8 * high, low, i, p));
+#pragma unroll
+        for (int e = 0; Variant::format == Format::tf32 && e < 4; ++e) {
+          a[i][e] = ptx::to_tf32(a[i][e]);
+          b[i][e] = ptx::to_tf32(b[i][e]);
+        }
       }
 #pragma unroll
       for (int i = 0; i < squares; ++i)
@@ -84,7 +89,8 @@ struct MmaSync {
   static TILEMUL_INLINE void run(const TensorProduct& product) {
     Byte* shared = ptx::shared_memory();
     const int warp = threadIdx.x / 32, top = warp / warps_across * warp_side, left = warp % warps_across * warp_side;
-    const Tile tile = locate<rows, columns>(product.grid, blockIdx.x);
+    const Tile tile = locate(product.grid, blockIdx.x, rows, columns);
+    ptx::follow_earlier_kernels();
 
     std::uint32_t sums[warp_side * warp_side / 32] = {};
 #pragma unroll 1
@@ -104,7 +110,7 @@ struct MmaSync {
     }
 
     ptx::sync_block();  // the boxes' memory is free
-    write_fragments<warp_side>(product, {tile.row + top, tile.column + left, tile.item}, sums,
+    write_fragments<warp_side>(product, {tile.row + top, tile.column + left, tile.item}, sums, std::size(sums) / 16,
                                reinterpret_cast<Staging*>(shared)[warp]);
   }
 };

@@ -17,11 +17,11 @@ struct Pack {
   static TILEMUL_INLINE void move(const Packing& packing) {
     Square& square = *reinterpret_cast<Square*>(ptx::shared_memory());
     const Lines& lines = packing.lines;
-    const Tile tile = locate<rows, columns>(packing.grid, blockIdx.x);
+    const Tile tile = locate(packing.grid, blockIdx.x, rows, columns);
     const int height = within(lines.count - tile.row, rows), width = within(packing.k - tile.column, columns);
     const int across = threadIdx.x % columns, down = threadIdx.x / columns;
 
-    const bool along_k = llabs(lines.depth_stride) <= llabs(lines.step);
+    const bool along_k = lines.along_k;
     const Index near = along_k ? lines.depth_stride : lines.step, far = along_k ? lines.step : lines.depth_stride;
     const int present = across >= (along_k ? width : height) ? 0 : (along_k ? height : width) - down;
     const Byte* from = lines.data + tile.item * lines.batch_stride + tile.row * lines.step +
@@ -48,6 +48,7 @@ struct Pack {
   }
 
   static TILEMUL_INLINE void run(const Packing& packing) {
+    ptx::follow_earlier_kernels();
     if (packing.widen) return move<std::uint16_t, float>(packing);
     if (has_16_bits(packing.type)) return move<std::uint16_t, std::uint16_t>(packing);
     if (packing.type == TILEMUL_FLOAT32) return move<std::uint32_t, std::uint32_t>(packing);

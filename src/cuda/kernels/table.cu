@@ -15,24 +15,43 @@ __global__ void __launch_bounds__(Body::threads, Body::blocks)
 
 template <class Body>
 Kernel make() {
-  Kernel made = {ptx::entry(kernel<Body>), Body::threads, Body::shared_bytes, Body::blocks, Body::rows, Body::columns};
+  Kernel made = {ptx::entry(kernel<Body>), Body::threads, Body::shared_bytes, Body::rows, Body::columns};
   if constexpr (requires { Body::pooled_registers; }) made.pooled_registers = Body::pooled_registers;
   return made;
 }
 
+/// Hopper's one kernel, with each tile that is ever the best.
+std::vector<Kernel> hopper_tiles() {
+  std::vector<Kernel> tiles;
+  const auto add = [&](int rows, int cluster, int narrowest, int widest) {
+    for (int columns = widest; columns >= narrowest; columns -= piece_columns) {
+      Kernel& tile = tiles.emplace_back(make<Wgmma<4096>>());
+      tile.tile_rows = rows;
+      tile.tile_columns = columns;
+      tile.cluster = cluster;
+    }
+  };
+  add(128, 2, 128, 256);
+  add(128, 1, 32, 256);
+  add(64, 1, 32, 128);
+  return tiles;
+}
+
 }  // namespace
 
-// Every GPU since Ampere gives a block 99 KiB of shared memory, and Hopper 227. The large tiles are the largest that
-// fit.
+// Every GPU since Ampere gives a block 99 KiB of shared memory. A tile that needs more is used only where it fits.
 const Kernels& kernels() {
-  static const Kernel skinny_float64 = make<Exact<Lanes<double, 4, 4>, 1, 4, 16>>();
-  static const Kernels table = {
+  static const Kernels& table = *new Kernels{
       {
-          {"float32", make<Exact<Lanes<float, 8, 8>, 4, 2, 16>>(), make<Exact<Lanes<float, 4, 4>, 1, 4, 32>>()},
-          {"float64", make<Exact<Lanes<double, 8, 4>, 4, 2, 8>>(), skinny_float64},
-          {"float64 tensor-core", make<Exact<TensorLanes, 4, 2, 8>>(), skinny_float64},
-          {"mma.sync", make<MmaSync<2, 4, 64, 2>>(), make<MmaSync<2, 2, 32, 6>>()},
-          {"wgmma", make<Wgmma<2, 256, 4>>(), make<Wgmma<1, 64, 12>>()},
+          {"float32",
+           {make<Exact<Lanes<float, 8, 8>, 4, 2, 16, 2, 1, 2>>(), make<Exact<Lanes<float, 8, 4>, 2, 2, 16, 3, 1, 4>>(),
+            make<Exact<Lanes<float, 4, 4>, 1, 4, 16, 4, 1, 4>>()}},
+          {"float64", {make<Exact<Lanes<double, 8, 4>, 4, 2, 8, 2, 1, 1>>(), make<Exact<Lanes<double, 4, 4>, 1, 4, 16, 2, 1, 4>>()}},
+          {"float64 tensor-core",
+           {make<Exact<TensorLanes<64, 32>, 2, 4, 16, 3, 3, 1>>(), make<Exact<TensorLanes<32, 32>, 2, 2, 16, 2, 1, 3>>(),
+            make<Exact<TensorLanes<16, 16>, 1, 4, 16, 3, 1, 4>>()}},
+          {"mma.sync", {make<MmaSync<2, 4, 64, 2, 1>>(), make<MmaSync<2, 2, 64, 3, 2>>(), make<MmaSync<2, 2, 32, 6, 1>>()}},
+          {"wgmma", hopper_tiles()},
       },
       make<Fold<float>>(),
       make<Fold<double>>(),

@@ -12,13 +12,14 @@ struct Tile {
 };
 
 /// Consecutive tiles fill bands of a few rows, column by column, so that those in flight share their operands in L2.
-template <int rows, int columns>
-TILEMUL_INLINE Tile locate(const Grid& grid, unsigned index) {
-  constexpr unsigned band_rows = 16;
+/// Every other band runs backwards, and so starts with the columns of B that are still there.
+TILEMUL_INLINE Tile locate(const Grid& grid, unsigned index, int rows, int columns) {
   const unsigned per_item = grid.rows * grid.columns, in_item = index % per_item;
-  const unsigned top = in_item / grid.columns / band_rows * band_rows, in_band = in_item - top * grid.columns;
-  const unsigned height = grid.rows - top < band_rows ? grid.rows - top : band_rows;
-  return {Index{top + in_band % height} * rows, Index{in_band / height} * columns, static_cast<int>(index / per_item)};
+  const unsigned band = in_item / grid.columns / grid.band, top = band * grid.band;
+  const unsigned in_band = in_item - top * grid.columns;
+  const unsigned height = grid.rows - top < grid.band ? grid.rows - top : grid.band;
+  const unsigned column = band % 2 == 0 ? in_band / height : grid.columns - 1 - in_band / height;
+  return {Index{top + in_band % height} * rows, Index{column} * columns, static_cast<int>(index / per_item)};
 }
 
 /// How many of `most` elements lie before an edge that is `distance` away.

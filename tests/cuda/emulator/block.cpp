@@ -41,8 +41,11 @@ struct Warp : Meeting {
 };
 
 struct Block {
-  int threads = 0;
-  Meeting barrier;
+  int threads = 0;  // of all blocks of the cluster
+  int each = 0;
+  unsigned first_x = 0;
+  Meeting barriers[2], cluster_barrier;
+  int ended[2] = {};
   Warp warps[most_threads / 32];
   std::deque<std::function<void()>> postponed;
   unsigned ticks = 0;
@@ -54,7 +57,7 @@ Block block;
 std::jmp_buf scheduler, launcher;
 const std::function<void()>* body;
 const char* failure;
-std::byte* shared_begin;
+std::byte* shared_begins[2];
 std::size_t shared_size;
 
 /// Memory between two guard pages.
@@ -69,6 +72,7 @@ void fiber_main() {
   _setjmp(fibers[thread_number].start);  // each later block enters here
   (*body)();
   fibers[thread_number].ended = true;
+  ++block.ended[block_rank()];
   _longjmp(scheduler, 1);
 }
 
@@ -76,6 +80,7 @@ void run_fiber(int number) {
   Fiber& fiber = fibers[number];
   thread_number = number;
   thread_index = fiber.index;
+  block_index.x = block.first_x + block_rank();
   fiber.awaited = nullptr;
   if (_setjmp(scheduler) != 0) return;
   if (std::exchange(fiber.begun, true)) _longjmp(fiber.resume, 1);
@@ -130,15 +135,18 @@ void let_time_pass() {
   require(woke, "deadlock: some threads wait for others that never come");
 }
 
-void run_block(Index3 size, bool backwards) {
+void run_block(Index3 size, int cluster, bool backwards) {
   block = {};
-  block.threads = static_cast<int>(size.x * size.y * size.z);
+  block.each = static_cast<int>(size.x * size.y * size.z);
+  block.threads = cluster * block.each;
+  block.first_x = block_index.x;
   reset_instructions();
-  std::memset(shared_begin, poison, shared_size);
-  for (unsigned i = 0; i < size.x * size.y * size.z; ++i) {
+  reset_hopper();
+  for (int rank = 0; rank < cluster; ++rank) std::memset(shared_begins[rank], poison, shared_size);
+  for (unsigned i = 0; i < cluster * size.x * size.y * size.z; ++i) {
     fibers[i].begun = fibers[i].ended = false;
     fibers[i].awaited = nullptr;
-    fibers[i].index = {i % size.x, i / size.x % size.y, i / size.x / size.y};
+    fibers[i].index = {i % size.x, i / size.x % size.y, i / size.x / size.y % size.z};
   }
   const int warps = (block.threads + 31) / 32;
   while (!std::all_of(fibers, fibers + block.threads, [](const Fiber& fiber) { return fiber.ended; })) {
@@ -157,16 +165,16 @@ void run_block(Index3 size, bool backwards) {
 
 }  // namespace
 
-std::string run_grid(Index3 grid, Index3 size, std::size_t shared_bytes, const std::function<void()>& kernel) {
-  static std::byte* const shared_end = map_guarded(shared_capacity) + shared_capacity;
+std::string run_grid(Index3 grid, Index3 size, std::size_t shared_bytes, const std::function<void()>& kernel, int cluster) {
+  static std::byte* const windows[] = {map_guarded(shared_capacity), map_guarded(shared_capacity)};
   shared_size = shared_bytes;
-  shared_begin = shared_end - (shared_bytes + 15) / 16 * 16;
+  for (int rank = 0; rank < 2; ++rank) shared_begins[rank] = windows[rank] + shared_capacity - (shared_bytes + 15) / 16 * 16;
   body = &kernel;
   grid_size = grid;
   if (_setjmp(launcher) != 0) return failure;
-  for (unsigned i = 0; i < grid.x * grid.y; ++i) {
+  for (unsigned i = 0; i < grid.x * grid.y; i += cluster) {
     block_index = {i % grid.x, i / grid.x, 0};
-    run_block(size, i % 2 == 1);
+    run_block(size, cluster, i / cluster % 2 == 1);
   }
   return {};
 }
@@ -176,22 +184,27 @@ void fault(const char* what) {
   _longjmp(launcher, 1);
 }
 
-std::byte* shared_memory() { return shared_begin; }
+std::byte* shared_memory() { return shared_begins[block_rank()]; }
 
 std::uint32_t shared_address(const void* pointer) {
-  const auto offset = static_cast<std::size_t>(static_cast<const std::byte*>(pointer) - shared_begin);
+  const auto offset = static_cast<std::size_t>(static_cast<const std::byte*>(pointer) - shared_memory());
   require(offset < shared_size, "an address is outside shared memory");
   return shared_origin + offset;
 }
 
-std::byte* shared_pointer(std::uint32_t address, std::size_t bytes) {
+std::byte* shared_pointer(std::uint32_t address, std::size_t bytes) { return shared_pointer(address, bytes, block_rank()); }
+
+std::byte* shared_pointer(std::uint32_t address, std::size_t bytes, int rank) {
+  require(rank * block.each < block.threads && block.ended[rank] < block.each, "an access is to a block that is not running");
   require(address >= shared_origin && address - shared_origin + bytes <= shared_size,
           "an access is outside shared memory");
-  return shared_begin + (address - shared_origin);
+  return shared_begins[rank] + (address - shared_origin);
 }
 
-int block_threads() { return block.threads; }
-void sync_block() { meet(block.barrier, block.threads); }
+int block_threads() { return block.each; }
+int block_rank() { return thread_number >= block.each ? 1 : 0; }
+void sync_block() { meet(block.barriers[block_rank()], block.each); }
+void sync_cluster() { meet(block.cluster_barrier, block.threads); }
 
 void converge(void (*perform)(void* const*), void* operands) {
   Warp& warp = block.warps[thread_number / 32];
@@ -202,7 +215,6 @@ void converge(void (*perform)(void* const*), void* operands) {
 }
 
 void sleep_on(const unsigned& word) { suspend(&word, true); }
-unsigned elapsed_ticks() { return block.ticks; }
 
 void yield() {
   block.yielded = true;

@@ -8,6 +8,8 @@
 #include <map>
 #include <mutex>
 #include <sstream>
+#include <span>
+#include <utility>
 #include <vector>
 
 #include "cuda/kernels/ptx.cuh"
@@ -32,6 +34,7 @@ struct CUstream_st {
 
 struct CUevent_st {
   int device = 0;
+  bool sleeps = false;
   CUstream_st* stream = nullptr;
   std::size_t position = 0;
 };
@@ -65,6 +68,7 @@ struct State {
   std::map<const std::byte*, Allocation> allocations;
   std::map<const void*, Registered> kernels;
   std::deque<CUstream_st> streams{{0}, {1}};  // the first two are the default ones
+  std::string launches;                       // their names, a line each
   std::string faults[2];                      // as on a GPU, a fault sticks
 
   /// TILEMUL_EMULATOR is a list of name=value, with commas between.
@@ -178,21 +182,22 @@ CUresult encode_tiled(CUtensorMap* opaque, CUtensorMapDataType type, cuuint32_t 
                       const cuuint64_t* sizes, const cuuint64_t* strides, const cuuint32_t* box,
                       const cuuint32_t* steps, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
                       CUtensorMapL2promotion /*promotion*/, CUtensorMapFloatOOBfill fill) {
-  if (type != CU_TENSOR_MAP_DATA_TYPE_UINT8 || rank != 3 || interleave != CU_TENSOR_MAP_INTERLEAVE_NONE ||
+  const cuuint32_t unit = type == CU_TENSOR_MAP_DATA_TYPE_TFLOAT32 ? 4 : 1;
+  if ((unit == 1 && type != CU_TENSOR_MAP_DATA_TYPE_UINT8) || rank != 3 || interleave != CU_TENSOR_MAP_INTERLEAVE_NONE ||
       fill != CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE || swizzle > CU_TENSOR_MAP_SWIZZLE_128B)
     return CUDA_ERROR_NOT_SUPPORTED;
   const cuuint32_t span = swizzle == CU_TENSOR_MAP_SWIZZLE_NONE ? 0 : 16 << swizzle;
   bool valid = reinterpret_cast<std::uintptr_t>(opaque) % 64 == 0 && reinterpret_cast<std::uintptr_t>(data) % 16 == 0 &&
-               box[0] % 16 == 0 && (span == 0 || box[0] <= span);
+               box[0] * unit % 16 == 0 && (span == 0 || box[0] * unit <= span);
   for (int i = 0; i < 3; ++i) valid &= sizes[i] - 1 < 1ULL << 32 && box[i] - 1 < 256 && steps[i] == 1;
   for (int i = 0; i < 2; ++i)
-    valid &= strides[i] % 16 == 0 && strides[i] < 1ULL << 40 && strides[i] >= sizes[i] * (i == 0 ? 1 : strides[0]);
+    valid &= strides[i] % 16 == 0 && strides[i] < 1ULL << 40 && strides[i] >= sizes[i] * (i == 0 ? unit : strides[0]);
   if (!valid) return CUDA_ERROR_INVALID_VALUE;
   new (opaque) TensorMap{static_cast<std::byte*>(data),
-                         {sizes[0], sizes[1], sizes[2]},
+                         {sizes[0] * unit, sizes[1], sizes[2]},
                          {strides[0], strides[1]},
-                         {box[0], box[1], box[2]},
-                         span};
+                         {box[0] * unit, box[1], box[2]},
+ span, unit == 4};
   return CUDA_SUCCESS;
 }
 
@@ -205,13 +210,20 @@ CUresult set_context(CUcontext context) {
   return CUDA_SUCCESS;
 }
 
-std::string name_of(const void* entry) {
-  const auto& kernels = tilemul::internal::cuda::kernels();
-  for (const auto& family : kernels.families) {
-    if (entry == family.large.entry) return family.name + std::string(" large");
-    if (entry == family.skinny.entry) return family.name + std::string(" skinny");
+/// Such as "wgmma 256 x 192", for a cluster's two tiles.
+std::string name_of(const void* entry, const void* arguments) {
+  using namespace tilemul::internal::cuda;
+  const auto name = [](const Family& family, int rows, int columns) {
+    return family.name + (' ' + std::to_string(rows)) + " x " + std::to_string(columns);
+  };
+  if (const Family& hopper = kernels().families[FamilyIndex::wgmma]; entry == hopper.kernels[0].entry) {
+    const auto& product = *static_cast<const HopperProduct*>(arguments);
+    return name(hopper, product.rows * product.cluster, product.columns);
   }
-  return entry == kernels.pack.entry ? "pack" : "fold";
+  for (const Family& family : kernels().families)
+    for (const Kernel& kernel : family.kernels)
+      if (entry == kernel.entry) return name(family, kernel.tile_rows, kernel.tile_columns);
+  return entry == kernels().pack.entry ? "pack" : "fold";
 }
 
 }  // namespace
@@ -240,6 +252,11 @@ std::int64_t* emulator_variable(const char* name) {
 }
 cudaStream_t emulator_create_stream() { return &state().streams.emplace_back(); }
 void emulator_run_stream(cudaStream_t stream) { stream->run_to(stream->end()); }
+/// Since the last call.
+const char* emulator_launches() {
+  static std::string names;
+  return (names = std::exchange(state().launches, {})).c_str();
+}
 void emulator_clear_faults() { state().faults[0] = state().faults[1] = {}; }
 }
 #pragma GCC visibility pop
@@ -269,6 +286,8 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
     properties->major = variable("turing") != 0 ? 7 : gpus[device].capability / 10;
     properties->minor = variable("turing") != 0 ? 5 : gpus[device].capability % 10;
     properties->multiProcessorCount = multiprocessors;
+    properties->sharedMemPerBlockOptin = gpus[device].shared_limit;
+    properties->memoryPoolsSupported = variable("no pools") == 0 ? 1 : 0;
   });
 }
 
@@ -315,6 +334,7 @@ cudaError_t cudaFree(void* pointer) {
 cudaError_t cudaFreeHost(void* pointer) { return cudaFree(pointer); }
 
 cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* properties) {
+  if (variable("no pools") != 0) return cudaErrorNotSupported;
   return call(__func__, no_memory,
               [&] { *pool = reinterpret_cast<cudaMemPool_t>(std::intptr_t{properties->location.id + 1}); });
 }
@@ -349,6 +369,7 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 cudaError_t cudaStreamSynchronize(cudaStream_t handle) {
   return call(__func__, never, [&] {
     CUstream_st& stream = stream_of(handle);
+    variable("spinning waits") += stream.queue.empty() ? 0 : 1;
     stream.run_to(stream.end());
     return status_of(stream.device);
   });
@@ -358,21 +379,25 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
               [&] { stream_of(stream).queue.emplace_back([mark = *event] { mark.stream->run_to(mark.position); }); });
 }
 
-cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
   return call(__func__, no_memory, [&] {
-    *event = new CUevent_st{current};
+    *event = new CUevent_st{current, (flags & cudaEventBlockingSync) != 0};
     ++variable("resources");
   });
 }
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   return call(__func__, other, [&] {
     if (event->device != stream_of(stream).device) return cudaErrorInvalidResourceHandle;
-    *event = {event->device, &stream_of(stream), stream_of(stream).end()};
+    *event = {event->device, event->sleeps, &stream_of(stream), stream_of(stream).end()};
     return cudaSuccess;
   });
 }
+cudaError_t cudaEventQuery(cudaEvent_t event) {
+  return call(__func__, never, [&] { return event->stream->done < event->position ? cudaErrorNotReady : cudaSuccess; });
+}
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   return call(__func__, never, [&] {
+    variable("spinning waits") += event->sleeps ? 0 : 1;
     event->stream->run_to(event->position);
     return status_of(event->stream->device);
   });
@@ -405,7 +430,18 @@ cudaError_t cudaMemsetAsync(void* to, int value, size_t bytes, cudaStream_t stre
 }
 
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* /*entry*/) {
-  return call(__func__, no_memory, [&] { attributes->numRegs = variable("few registers") != 0 ? 160 : 168; });
+  return call(__func__, no_memory, [&] {
+    attributes->numRegs = variable("few registers") != 0 ? 160 : 168;
+    attributes->ptxVersion = gpus[current].capability / 10 * 10;
+  });
+}
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* /*entry*/, int threads, size_t shared_bytes) {
+  return call(__func__, other, [&] {
+    *blocks = std::min<int>(512 / threads, (gpus[current].shared_limit + 1024) / (shared_bytes + 1024));
+  });
+}
+cudaError_t cudaOccupancyMaxActiveClusters(int* clusters, const void* /*entry*/, const cudaLaunchConfig_t* /*launch*/) {
+  return call(__func__, other, [&] { *clusters = multiprocessors / 2; });
 }
 cudaError_t cudaFuncSetAttribute(const void* entry, cudaFuncAttribute attribute, int value) {
   return call(__func__, other, [&] {
@@ -416,23 +452,27 @@ cudaError_t cudaFuncSetAttribute(const void* entry, cudaFuncAttribute attribute,
   });
 }
 
-cudaError_t cudaLaunchKernel(const void* entry, dim3 grid, dim3 block, void** arguments, size_t shared_bytes,
-                             cudaStream_t handle) {
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* launch, const void* entry, void** arguments) {
   return call(__func__, other, [&] {
-    CUstream_st& stream = stream_of(handle);
+    const dim3 grid = launch->gridDim, block = launch->blockDim;
+    const std::size_t shared_bytes = launch->dynamicSmemBytes;
+    unsigned cluster = 1;
+    for (const cudaLaunchAttribute& attribute : std::span(launch->attrs, launch->numAttrs))
+      if (attribute.id == cudaLaunchAttributeClusterDimension) cluster = attribute.val.clusterDim.x;
+    CUstream_st& stream = stream_of(launch->stream);
     const Registered& kernel = state().kernels.at(entry);
     if (stream.device != current) return cudaErrorInvalidResourceHandle;
     if (shared_bytes > kernel.shared_limit[current] || grid.x - 1 >= INT32_MAX || grid.y > 65535 ||
-        block.x > most_threads)
+        block.x * cluster > most_threads || grid.x % cluster != 0 || (launch->numAttrs > 0 && gpus[current].capability < 90))
       return cudaErrorInvalidValue;
-    ++variable("launches of " + name_of(entry));
+    state().launches += name_of(entry, arguments[0]) + '\n';
     queue_work(stream, [=, device = current, run = kernel.binder(entry, arguments[0])] {
       std::string& fault = state().faults[device];
       variable("capability") = gpus[device].capability;
       if (--variable("launches until a fault") == 0)
         fault = "an injected fault";
       else if (variable("idle") == 0)
-        fault = run_grid({grid.x, grid.y, 1}, {block.x, block.y, 1}, shared_bytes, run);
+        fault = run_grid({grid.x, grid.y, 1}, {block.x, block.y, 1}, shared_bytes, run, cluster);
     });
     return cudaSuccess;
   });

@@ -19,12 +19,13 @@ void register_kernel(const void* entry, Binder binder);
 
 /// What the emulated cuTensorMapEncodeTiled leaves in a CUtensorMap, for three dimensions of bytes.
 struct TensorMap {
-  const std::byte* data;
+  std::byte* data;
   std::uint64_t sizes[3], strides[2];
   std::uint32_t box[3], swizzle_bytes;
+  bool tf32;
 };
 
-void copy_async(void* to, const void* from, int size, int bytes);
+void copy_async(std::uint32_t to, const void* from, int size, int bytes);
 void wait_copies(std::size_t pending);
 void mma(Format format, std::uint32_t* sums, const std::uint32_t* a, std::uint32_t b0, std::uint32_t b1);
 void wgmma(Format format, bool flip_a, bool flip_b, int n, std::uint32_t* sums, std::uint64_t a, std::uint64_t b,
@@ -49,20 +50,30 @@ using emulator::shared_address;
 using emulator::shared_memory;
 using emulator::Site;
 
-inline int warp_index() { return emulator::thread_number / 32; }
+inline int warp_index() { return emulator::thread_number % emulator::block_threads() / 32; }
+inline int kept(int value) { return value; }
 inline void sync_block(Site site = {}) { __syncthreads(site); }
 void sync_warp(Site site = {});
 void reconverge();
+inline void sync_cluster(Site site = {}) {
+  if (!site.removed) emulator::sync_cluster();
+}
+inline void follow_earlier_kernels() {}  // kernels never overlap here
 
 float from_float16(std::uint16_t bits);
 std::uint16_t to_float16(float value);
 std::uint16_t to_bfloat16(float value);
+inline std::uint32_t to_float16(float low, float high) { return to_float16(low) | std::uint32_t{to_float16(high)} << 16; }
+inline std::uint32_t to_bfloat16(float low, float high) { return to_bfloat16(low) | std::uint32_t{to_bfloat16(high)} << 16; }
+inline std::uint32_t to_tf32(std::uint32_t bits) {
+  return std::isnan(__uint_as_float(bits)) ? 0x7fffe000 : (bits + 0x1000) & 0xffffe000;
+}
 
 template <int size>
-void copy_element(void* to, const void* from) {
-  emulator::copy_async(to, from, size, size);
+void copy_if(bool wanted, std::uint32_t to, const void* from) {
+  if (wanted) emulator::copy_async(to, from, size, size);
 }
-inline void copy_vector(void* to, const void* from, int bytes) { emulator::copy_async(to, from, 16, bytes); }
+inline void copy_vector(void* to, const void* from, int bytes) { emulator::copy_async(shared_address(to), from, 16, bytes); }
 void commit_copies();
 template <int pending>
 void wait_copies(Site site = {}) {
@@ -82,12 +93,18 @@ void mma_float64(double& c0, double& c1, double& c2, double& c3, double a0, doub
 
 void init_barrier(std::uint64_t* barrier, int arrivals);
 void publish_barriers(Site site = {});
-void arrive(std::uint64_t* barrier, Site site = {});
+void arrive(std::uint64_t* barrier, int rank, Site site = {});
 void arrive_expecting(std::uint64_t* barrier, int bytes);
 bool try_wait(std::uint64_t* barrier, int parity, Site site = {});
-inline std::uint32_t coarse_time() { return emulator::elapsed_ticks(); }
+inline constexpr unsigned most_polls = 20;
 inline void trap() { emulator::fault("trap"); }
-void copy_box(void* to, const CUtensorMap& map, int x, int y, int z, std::uint64_t* barrier);
+
+inline void prefetch(const CUtensorMap& /*map*/) {}
+void copy_box(void* to, const CUtensorMap& map, Coordinates at, std::uint64_t* barrier, bool both);
+void publish_stores(Site site = {});
+void store_box(const CUtensorMap& map, Coordinates at, const void* from);
+void commit_stores();
+void wait_stores(Site site = {});
 
 template <int count>
 void give_registers() {
@@ -105,9 +122,9 @@ void wgmma_wait(Site site = {}) {
 }
 template <int count>
 void pin(std::uint32_t (&/*sums*/)[count]) {}
-template <Format format, bool flip_a, bool flip_b, int count>
-void wgmma(std::uint32_t (&sums)[count], std::uint64_t a, std::uint64_t b, bool accumulate) {
-  emulator::wgmma(format, flip_a, flip_b, 2 * count, sums, a, b, accumulate);
+template <Format format, bool flip_a, bool flip_b, int width>
+void wgmma(std::uint32_t (&sums)[128], std::uint64_t a, std::uint64_t b, bool accumulate) {
+  emulator::wgmma(format, flip_a, flip_b, width, sums, a, b, accumulate);
 }
 
 }  // namespace tilemul::internal::cuda::ptx
