@@ -1,14 +1,19 @@
 // Races tilemul against cuBLAS on cuda:0, from the same memory, and checks each result. scripts/gpu runs it.
+//
+//     race_cublas [SEED]     the seed draws the middle sizes
 #include <cublas_v2.h>
 #include <cuda_runtime_api.h>
 
 #include <algorithm>
 #include <bit>
+#include <chrono>
 #include <cmath>
 #include <cstdio>
 #include <cstring>
 #include <random>
 #include <stdexcept>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "tilemul/device.h"
@@ -32,20 +37,33 @@ struct Kind {
   tilemul_type type;
   cudaDataType_t rival_type;
   int size, fraction_bits;
-  double large_target, skinny_target;  // 0 if the figure is only reported
   double tolerance;                    // of the distance from cuBLAS's result
 };
 
-constexpr Kind kinds[] = {{"float32", TILEMUL_FLOAT32, CUDA_R_32F, 4, 23, 0.9, 1, 3e-5},
-                          {"bfloat16", TILEMUL_BFLOAT16, CUDA_R_16BF, 2, 7, 1, 1, 1e-2},
-                          {"float16", TILEMUL_FLOAT16, CUDA_R_16F, 2, 10, 1, 1, 2e-3},
-                          {"float64", TILEMUL_FLOAT64, CUDA_R_64F, 8, 52, 0, 0, 1e-13}};
+constexpr Kind kinds[] = {{"float32", TILEMUL_FLOAT32, CUDA_R_32F, 4, 23, 3e-5},
+                          {"bfloat16", TILEMUL_BFLOAT16, CUDA_R_16BF, 2, 7, 1e-2},
+                          {"float16", TILEMUL_FLOAT16, CUDA_R_16F, 2, 10, 2e-3},
+                          {"float64", TILEMUL_FLOAT64, CUDA_R_64F, 8, 52, 1e-13}};
 
 /// Row-major. The weights, B, are stored as k x n, or as n x k if `transposed`.
 struct Shape {
   int m, n, k;
   bool transposed;
 };
+
+/// Large, middle and skinny. The sides are multiples of 8, which cuBLAS needs for its best kernels.
+std::vector<std::vector<Shape>> classes_of(std::uint64_t seed) {
+  std::mt19937_64 random(seed);
+  const auto side = [&](int least, int most) { return static_cast<int>(least + random() % (most - least)) / 8 * 8; };
+  std::vector<std::vector<Shape>> classes(3);
+  for (const bool transposed : {false, true}) {
+    for (const int size : {4096, 8192}) classes[0].push_back({size, size, size, transposed});
+    classes[0].push_back({side(4096, 8192), side(4096, 8192), side(4096, 8192), transposed});
+    for (int i = 0; i < 8; ++i) classes[1].push_back({side(1000, 3000), side(1000, 3000), side(1000, 3000), transposed});
+    for (const int m : {1, 4, 16, 64}) classes[2].push_back({m, 4096, 4096, transposed});
+  }
+  return classes;
+}
 
 constexpr Index most_elements = Index{8192} * 8192, ballast_bytes = Index{1} << 30;
 
@@ -93,18 +111,13 @@ class Race {
     check(cudaMemcpy(b_, host_b_.data(), host_b_.size(), cudaMemcpyDefault));
   }
 
-  /// Prints a row of the table. Returns whether the result was right.
-  bool run(const Shape& shape) {
+  /// Prints a row of the table. Returns our speed as a share of cuBLAS's.
+  double run(const Shape& shape) {
     const auto ours = [&](char* b) { multiply(shape, a_, b, c_, stream_); };
-    const auto theirs = [&](char* b) {
-      check(cublasGemmEx(rival_, shape.transposed ? CUBLAS_OP_T : CUBLAS_OP_N, CUBLAS_OP_N, shape.n, shape.m, shape.k,
-                         one(), b, kind_.rival_type, shape.transposed ? shape.k : shape.n, a_, kind_.rival_type,
-                         shape.k, &zero, c_, kind_.rival_type, shape.n,
-                         kind_.size == 8 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
-    };
+    const auto theirs = [&](char* b) { multiply_with_rival(shape, b); };
     const std::vector<char> result = result_of(shape, ours);
-    const bool close = distance(result, result_of(shape, theirs)) < kind_.tolerance;
-    const bool same = kind_.size == 2 || has_cpu_bits(shape, result);
+    const bool right = distance(result, result_of(shape, theirs)) < kind_.tolerance && (kind_.size == 2 || has_cpu_bits(shape, result));
+    all_right &= right;
 
     std::vector<double> our_times, their_times;
     for (int round = 0; round < 7; ++round) {
@@ -112,16 +125,32 @@ class Race {
       their_times.push_back(seconds(shape, theirs));
     }
     const double time = median(our_times), ratio = median(their_times) / time;
-    const double target = shape.m <= 64 ? kind_.skinny_target : kind_.large_target;
-    std::printf("| %s | %d x %d x %d | %s | %.1f | %.2f | %.2f%s | %s |\n", kind_.name, shape.m, shape.n, shape.k,
+    const char* verdict = kind_.size == 2 ? "close" : "the CPU's bits";
+    std::printf("| %s | %d x %d x %d | %s | %.1f | %.1f | %.2f | %s |\n", kind_.name, shape.m, shape.n, shape.k,
                 shape.transposed ? "NT" : "NN", time * 1e6, 2e-12 * shape.m * shape.n * shape.k / time, ratio,
-                ratio < target ? ", missed" : "",
-                !close || !same   ? "WRONG"
-                : kind_.size == 2 ? "close"
-                                  : "the CPU's bits");
+                right ? verdict : "WRONG");
     std::fflush(stdout);
-    return close && same;
+    return ratio;
   }
+
+  /// The microseconds that the host spends on a call, ours and then theirs, in a row of tiny products.
+  std::pair<double, double> launch_costs() {
+    static constexpr Shape tiny = {64, 64, 64, true};
+    const auto cost = [](const auto& product) {
+      constexpr int calls = 200;
+      std::vector<double> times;
+      for (int round = 0; round < 15; ++round) {
+        check(cudaDeviceSynchronize());
+        const auto begin = std::chrono::steady_clock::now();
+        for (int i = 0; i < calls; ++i) product();
+        times.push_back(std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - begin).count());
+      }
+      return median(times) / calls;
+    };
+    return {cost([&] { multiply(tiny, a_, b_, c_, stream_); }), cost([&] { multiply_with_rival(tiny, b_); })};
+  }
+
+  bool all_right = true;
 
  private:
   static constexpr double zero = 0;  // in either type
@@ -145,6 +174,13 @@ class Race {
     const tilemul_options cpu = {.size = sizeof cpu, .device = "cpu"};
     check(stream != nullptr ? tilemul_stream_gemm(stream, 1, one(), &x, &w, &zero, &y, nullptr, nullptr)
                             : tilemul_gemm(one(), &x, &w, &zero, &y, &cpu));
+  }
+
+  void multiply_with_rival(const Shape& shape, const char* b) const {
+    check(cublasGemmEx(rival_, shape.transposed ? CUBLAS_OP_T : CUBLAS_OP_N, CUBLAS_OP_N, shape.n, shape.m, shape.k,
+                       one(), b, kind_.rival_type, shape.transposed ? shape.k : shape.n, a_, kind_.rival_type,
+                       shape.k, &zero, c_, kind_.rival_type, shape.n,
+                       kind_.size == 8 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
   }
 
   std::vector<char> result_of(const Shape& shape, const auto& product) {
@@ -174,9 +210,9 @@ class Race {
   /// The ballast empties L2, and keeps the GPU busy while the host queues, so that neither side's launch cost counts.
   /// Few rows meet other weights in each call, as they do in a model.
   double seconds(const Shape& shape, const auto& product) {
-    const Index elements = Index{shape.n} * shape.k, copies = most_elements / elements;
-    const int calls = shape.m <= 64 ? 32 : 3;
-    for (int i = 0; i < 8; ++i) check(cudaMemsetAsync(ballast_, i, ballast_bytes));
+    const Index elements = Index{shape.n} * shape.k, copies = shape.m <= 64 ? most_elements / elements : 1;
+    const int calls = shape.m < 4096 ? 16 : 3;
+    for (int i = 0; i < 4; ++i) check(cudaMemsetAsync(ballast_, i, ballast_bytes));
     check(cudaEventRecord(begin_));
     for (int i = 0; i < calls; ++i) product(b_ + i % copies * elements * kind_.size);
     check(cudaEventRecord(end_));
@@ -197,17 +233,33 @@ class Race {
 
 }  // namespace
 
-int main() try {
+int main(int count, char** arguments) try {
+  const auto classes = classes_of(count > 1 ? std::stoull(arguments[1]) : 0);
   Race race;
-  bool right = true;
+  std::string summary = "\n| type | large | middle | skinny | us a launch | cuBLAS's |\n|---|--:|--:|--:|--:|--:|\n";
+  const auto append = [&](const char* format, auto... values) {
+    char text[64];
+    std::snprintf(text, sizeof text, format, values...);
+    summary += text;
+  };
   std::puts("| type | m x n x k | layout | us | TFLOP/s | of cuBLAS | result |\n|---|---|---|--:|--:|--:|---|");
   for (const Kind& kind : kinds) {
     race.load(kind);
-    for (const int m : {1, 4, 16, 64, 4096, 8192})
-      for (const bool transposed : {false, true})
-        right &= race.run({m, std::max(m, 4096), std::max(m, 4096), transposed});
+    append("| %s |", kind.name);
+    for (const std::vector<Shape>& shapes : classes) {
+      double product = 1, worst = INFINITY;
+      for (const Shape& shape : shapes) {
+        const double ratio = race.run(shape);
+        product *= ratio;
+        worst = std::min(worst, ratio);
+      }
+      append(" %.2f (%.2f) |", std::pow(product, 1 / static_cast<double>(shapes.size())), worst);
+    }
+    const auto [ours, theirs] = race.launch_costs();
+    append(" %.1f | %.1f |\n", ours, theirs);
   }
-  return right ? 0 : 1;
+  std::fputs(summary.c_str(), stdout);
+  return race.all_right ? 0 : 1;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "race_cublas: %s\n", error.what());
   return 1;

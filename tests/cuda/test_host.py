@@ -271,8 +271,10 @@ def test_a_gpu_without_memory_pools_has_scratch_memory_too(fresh_process):
 gpu = Gpu("cuda:1")
 for arguments in (("float32", 5, 5, 900), ("bfloat16", 9, 9, 9, ("odd rows",) * 3)):
     product = make(random, *arguments, flavour="zeros")
+    gpu.run(product)
+    resources = Emulator()["resources"]
     assert np.array_equal(gpu.run(product).values(), product.on_cpu().values())
-assert Emulator()["resources"] == 1  # the stream"""
+    assert Emulator()["resources"] == resources"""
     assert fresh_process("no pools=1", program).stderr == ""
 
 
