@@ -37,7 +37,7 @@ struct Kind {
   tilemul_type type;
   cudaDataType_t rival_type;
   int size, fraction_bits;
-  double tolerance;                    // of the distance from cuBLAS's result
+  double tolerance;  // of the distance from cuBLAS's result
 };
 
 constexpr Kind kinds[] = {{"float32", TILEMUL_FLOAT32, CUDA_R_32F, 4, 23, 3e-5},
@@ -59,7 +59,8 @@ std::vector<std::vector<Shape>> classes_of(std::uint64_t seed) {
   for (const bool transposed : {false, true}) {
     for (const int size : {4096, 8192}) classes[0].push_back({size, size, size, transposed});
     classes[0].push_back({side(4096, 8192), side(4096, 8192), side(4096, 8192), transposed});
-    for (int i = 0; i < 8; ++i) classes[1].push_back({side(1000, 3000), side(1000, 3000), side(1000, 3000), transposed});
+    for (int i = 0; i < 8; ++i)
+      classes[1].push_back({side(1000, 3000), side(1000, 3000), side(1000, 3000), transposed});
     for (const int m : {1, 4, 16, 64}) classes[2].push_back({m, 4096, 4096, transposed});
   }
   return classes;
@@ -116,7 +117,8 @@ class Race {
     const auto ours = [&](char* b) { multiply(shape, a_, b, c_, stream_); };
     const auto theirs = [&](char* b) { multiply_with_rival(shape, b); };
     const std::vector<char> result = result_of(shape, ours);
-    const bool right = distance(result, result_of(shape, theirs)) < kind_.tolerance && (kind_.size == 2 || has_cpu_bits(shape, result));
+    const bool right = distance(result, result_of(shape, theirs)) < kind_.tolerance &&
+                       (kind_.size == 2 || has_cpu_bits(shape, result));
     all_right &= right;
 
     std::vector<double> our_times, their_times;
@@ -178,9 +180,9 @@ class Race {
 
   void multiply_with_rival(const Shape& shape, const char* b) const {
     check(cublasGemmEx(rival_, shape.transposed ? CUBLAS_OP_T : CUBLAS_OP_N, CUBLAS_OP_N, shape.n, shape.m, shape.k,
-                       one(), b, kind_.rival_type, shape.transposed ? shape.k : shape.n, a_, kind_.rival_type,
-                       shape.k, &zero, c_, kind_.rival_type, shape.n,
-                       kind_.size == 8 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
+                       one(), b, kind_.rival_type, shape.transposed ? shape.k : shape.n, a_, kind_.rival_type, shape.k,
+                       &zero, c_, kind_.rival_type, shape.n, kind_.size == 8 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F,
+                       CUBLAS_GEMM_DEFAULT));
   }
 
   std::vector<char> result_of(const Shape& shape, const auto& product) {

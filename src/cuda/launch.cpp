@@ -13,13 +13,7 @@ namespace {
 constexpr Index most_counted = std::numeric_limits<std::int32_t>::max() - 1024;
 
 /// The tiles in flight cover about a square with this side.
-#ifdef LAB
-}
-Index band_rows = 2048; bool lab_direct = true;
-namespace {
-#else
 constexpr Index band_rows = 2048;
-#endif
 
 /// The configuration points into the object.
 struct Launch {
@@ -27,7 +21,8 @@ struct Launch {
   cudaLaunchConfig_t configuration;
 
   Launch(const Kernel& kernel, Index blocks, cudaStream_t stream)
-      : configuration{dim3(blocks), dim3(kernel.threads), static_cast<std::size_t>(kernel.shared_bytes), stream, attributes} {
+      : configuration{dim3(blocks), dim3(kernel.threads), static_cast<std::size_t>(kernel.shared_bytes), stream,
+                      attributes} {
     if (kernel.cluster > 1)
       attributes[configuration.numAttrs++] = {.id = cudaLaunchAttributeClusterDimension,
                                               .val = {.clusterDim = {static_cast<unsigned>(kernel.cluster), 1, 1}}};
@@ -194,13 +189,11 @@ Rows rows_of_c(const Product& product) {
   const Matrix c = matrix_of(product.c, product.m, product.count);
   Rows rows = {c.data, product.m, product.n * size_of(c.type), c.row_stride, c.batch_stride};
   const bool plain = product.beta[0] == 0 && !has_epilogue(product) && product.c.column_stride == 1;
-#ifdef LAB
-  if (!lab_direct) return {};
-#endif
   return plain && rows.bytes % 16 == 0 && rows.bytes <= most_counted && is_usable(rows, product.count) ? rows : Rows{};
 }
 
-/// For boxes of `height` rows of `width` bytes. The copy engine reads zeros outside the operand, and writes nothing there.
+/// For boxes of `height` rows of `width` bytes. The copy engine reads zeros outside the operand, and writes nothing
+/// there.
 void describe(CUtensorMap& map, const Rows& rows, Index count, Index height, Index width) {
   const auto [inner, outer] = axes_of(rows, count, height);
   const auto u64 = [](Index value) { return static_cast<cuuint64_t>(value); };
@@ -209,10 +202,11 @@ void describe(CUtensorMap& map, const Rows& rows, Index count, Index height, Ind
   const cuuint64_t sizes[] = {u64(rows.bytes / unit), u64(inner.size), u64(outer.size)};
   const cuuint64_t strides[] = {u64(inner.stride), u64(outer.stride)};
   const cuuint32_t box[] = {u32(width / unit), u32(inner.box), u32(outer.box)}, steps[] = {1, 1, 1};
-  const CUresult result = driver().encode_tiled(
-      &map, rows.tf32 ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32 : CU_TENSOR_MAP_DATA_TYPE_UINT8, 3, as_bytes(rows.data), sizes,
-      strides, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, width == 64 ? CU_TENSOR_MAP_SWIZZLE_64B : CU_TENSOR_MAP_SWIZZLE_128B,
-      CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+  const CUresult result =
+      driver().encode_tiled(&map, rows.tf32 ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32 : CU_TENSOR_MAP_DATA_TYPE_UINT8, 3,
+                            as_bytes(rows.data), sizes, strides, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
+                            width == 64 ? CU_TENSOR_MAP_SWIZZLE_64B : CU_TENSOR_MAP_SWIZZLE_128B,
+                            CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   if (result != CUDA_SUCCESS)
     throw Error{TILEMUL_PLUGIN_FAILED, "cuTensorMapEncodeTiled: error " + std::to_string(result)};
 }
@@ -277,8 +271,9 @@ void load(Kernel& kernel, const cudaDeviceProp& gpu) {
         "reserving shared memory");
   int count = 0;
   const Launch one(kernel, kernel.cluster, nullptr);
-  check(kernel.cluster > 1 ? cudaOccupancyMaxActiveClusters(&count, kernel.entry, &one.configuration)
-                           : cudaOccupancyMaxActiveBlocksPerMultiprocessor(&count, kernel.entry, kernel.threads, kernel.shared_bytes),
+  check(kernel.cluster > 1
+            ? cudaOccupancyMaxActiveClusters(&count, kernel.entry, &one.configuration)
+            : cudaOccupancyMaxActiveBlocksPerMultiprocessor(&count, kernel.entry, kernel.threads, kernel.shared_bytes),
         "asking for a kernel's occupancy");
   kernel.places = count * (kernel.cluster > 1 ? kernel.cluster : gpu.multiProcessorCount);
   kernel.starts_early = compiled.ptxVersion >= 90;

@@ -69,8 +69,8 @@ Plan make_plan(const Product& product, FamilyIndex family, const Queue& queue) {
     for (const Kernel& kernel : queue.kernels->families[family].kernels) {
       if (kernel.places == 0) continue;
       const Index m = transposed ? product.n : product.m, n = transposed ? product.m : product.n;
-      const Index tiles = product.count * ceil_div(m * parts, Index{kernel.tile_rows} * kernel.cluster) * kernel.cluster *
-                          ceil_div(n * parts, kernel.tile_columns);
+      const Index tiles = product.count * ceil_div(m * parts, Index{kernel.tile_rows} * kernel.cluster) *
+                          kernel.cluster * ceil_div(n * parts, kernel.tile_columns);
       const double area = kernel.tile_rows * kernel.tile_columns, lines = kernel.tile_rows + kernel.tile_columns;
       const double fetched = kernel.tile_rows + kernel.tile_columns * (kernel.cluster > 1 ? 0.9 : 1.0);
       const double step = std::max(area * price.multiply + fetched * price.load, lines * fetch_price);
@@ -79,7 +79,8 @@ Plan make_plan(const Product& product, FamilyIndex family, const Queue& queue) {
       // The busiest multiprocessor decides.
       const auto consider = [&](Index blocks, Index depth, Index wave, double more) {
         const auto turns = static_cast<double>(ceil_div(blocks, std::min(queue.multiprocessors, kernel.places)));
-        const double cost = std::max(turns, busy_threads / kernel.threads) * (static_cast<double>(depth * size) * step + ends) + more;
+        const double cost =
+            std::max(turns, busy_threads / kernel.threads) * (static_cast<double>(depth * size) * step + ends) + more;
         if (cost < least) least = cost, best = {family, &kernel, transposed, wave};
       };
       consider(tiles, product.k, 0, 0);
@@ -87,7 +88,8 @@ Plan make_plan(const Product& product, FamilyIndex family, const Queue& queue) {
       const Index run_bytes = product.count * m * round_up(n * parts, 4) * size;
       const Index wave = even_piece(runs, queue.multiprocessors * wave_bytes / run_bytes);
       consider(tiles * runs, run_length, wave,
-               static_cast<double>(runs * run_bytes) / queue.multiprocessors * split_price + static_cast<double>(ceil_div(runs, wave)) * fold_price);
+               static_cast<double>(runs * run_bytes) / queue.multiprocessors * split_price +
+                   static_cast<double>(ceil_div(runs, wave)) * fold_price);
     }
   return best;
 }

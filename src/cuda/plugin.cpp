@@ -168,8 +168,7 @@ tilemul_plugin_status create_stream(int device, int wrap, void* native, void** h
 }
 
 tilemul_plugin_status finish(void* handle) {
-  return on_stream(handle,
-                   [](const Stream& stream) { check(drain(stream.native), "running queued work"); });
+  return on_stream(handle, [](const Stream& stream) { check(drain(stream.native), "running queued work"); });
 }
 
 tilemul_plugin_status record(void* handle, void** event) {

@@ -66,7 +66,8 @@ class Selected {
 
 inline constexpr unsigned event_flags = cudaEventDisableTiming | cudaEventBlockingSync;
 
-/// Waits for an event with those flags. Waking up takes longer than a small product, so it polls briefly before it sleeps.
+/// Waits for an event with those flags. Waking up takes longer than a small product, so it polls briefly before it
+/// sleeps.
 inline cudaError_t await(cudaEvent_t event) {
   using Clock = std::chrono::steady_clock;
   for (const auto end = Clock::now() + std::chrono::microseconds(50); Clock::now() < end;)
@@ -109,7 +110,9 @@ class Scratch {
   /// Once at most.
   Byte* take(Index bytes) {
     void* data = nullptr;
-    check(queue_.pool != nullptr ? cudaMallocFromPoolAsync(&data, bytes, queue_.pool, queue_.stream) : cudaMalloc(&data, bytes), "allocating scratch memory");
+    check(queue_.pool != nullptr ? cudaMallocFromPoolAsync(&data, bytes, queue_.pool, queue_.stream)
+                                 : cudaMalloc(&data, bytes),
+          "allocating scratch memory");
     return data_ = static_cast<Byte*>(data);
   }
 

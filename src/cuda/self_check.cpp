@@ -137,7 +137,11 @@ std::string self_check(const Queue& queue, FamilyIndex family, std::int32_t a_ty
   const int bits = is_exact(family) ? 52 : 10;
   std::mt19937_64 random;
   const Bytes a = random_lines(a_type, m, k, bits, random), b = random_lines(b_type, n, k, bits, random);
-  const Product product = {.k = k, .count = 1, .alpha = {1}, .a = {.type = a_type}, .b = {.type = b_type},
+  const Product product = {.k = k,
+                           .count = 1,
+                           .alpha = {1},
+                           .a = {.type = a_type},
+                           .b = {.type = b_type},
                            .c = {.row_stride = n, .column_stride = 1, .type = sum_type(a_type)}};
   Trial along(queue, a, b, product, Layout::along_k);
   const Trial across(queue, a, b, product, Layout::across_k), unaligned(queue, a, b, product, Layout::unaligned);
@@ -151,7 +155,8 @@ std::string self_check(const Queue& queue, FamilyIndex family, std::int32_t a_ty
   }
   for (const Kernel* kernel : usable)
     if (!along.repeats(expected, {family, kernel}) || !across.repeats(expected, {family, kernel, true}))
-      return "its tile of " + std::to_string(kernel->tile_rows) + " x " + std::to_string(kernel->tile_columns) + " gives other bits";
+      return "its tile of " + std::to_string(kernel->tile_rows) + " x " + std::to_string(kernel->tile_columns) +
+             " gives other bits";
   if (!unaligned.repeats(expected, {family, usable.back(), false, is_exact(family) ? 2 : 0}))
     return "its result depends on the layout";
   return {};

@@ -130,10 +130,6 @@ struct Exact {
     const int in_b = ptx::kept(SliceB::offset(Warp::first_p(lane)) + left + Warp::first_of_b(lane));
     int reading = 0, writing = stages - 1;
     const auto load = [&](int step) {
-      if constexpr (Warp::depth == 8)
-      operands[step % 2].load(&shared.ring[reading].a.numbers[in_a + SliceA::offset(step * Warp::depth)],
-                              &shared.ring[reading].b.numbers[in_b + SliceB::offset(step * Warp::depth)], SliceA::pitch, SliceB::pitch);
-      else
       operands[step % 2].load(&shared.ring[reading].a.numbers[in_a + SliceA::offset(step * Warp::depth)],
                               &shared.ring[reading].b.numbers[in_b + SliceB::offset(step * Warp::depth)]);
     };
@@ -142,7 +138,8 @@ struct Exact {
 #pragma unroll 1
     for (Index rest = k; rest > 0; rest -= run_length) {
       Sums sums = {};
-      const int terms = within(rest, run_length), ahead = ptx::kept(within(rest, 2 * run_length) - (stages - 1) * depth);
+      const int terms = within(rest, run_length),
+                ahead = ptx::kept(within(rest, 2 * run_length) - (stages - 1) * depth);
 #pragma unroll 1
       for (int p = 0; p < terms; p += depth) {
 #pragma unroll

@@ -33,10 +33,6 @@ TILEMUL_INLINE void with_flips(const TensorProduct& product, Visit visit) {
 
 template <class Visit>
 TILEMUL_INLINE void with_variant(const TensorProduct& product, Visit visit) {
-#ifdef LAB
-  if (product.format == Format::tf32) return visit(Variant<Format::tf32>{});
-  return with_flips<Format::bf16>(product, visit);
-#endif
   switch (product.format) {
     case Format::bf16: return with_flips<Format::bf16>(product, visit);
     case Format::f16: return with_flips<Format::f16>(product, visit);
@@ -59,9 +55,9 @@ TILEMUL_INLINE void finish_sums(const Output& output, const Place<4>& place, con
   finish(output, place, c);
 }
 
-/// Writes the first pieces of 16 x 32 of a warp's part of C, which starts at `part` and is `width` wide. Each four sums are a lane's share of 16 x 8
-/// elements, and those lie side by side. They pass through shared memory, so that lanes write whole sectors of C, and
-/// so that the epilogue is a loop and not unrolled for each register.
+/// Writes the first pieces of 16 x 32 of a warp's part of C, which starts at `part` and is `width` wide. Each four sums
+/// are a lane's share of 16 x 8 elements, and those lie side by side. They pass through shared memory, so that lanes
+/// write whole sectors of C, and so that the epilogue is a loop and not unrolled for each register.
 template <int width, int count>
 TILEMUL_INLINE void write_fragments(const TensorProduct& product, const Tile& part, const std::uint32_t (&sums)[count],
                                     int pieces, Staging& staging) {

@@ -96,9 +96,10 @@ TILEMUL_INLINE std::uint32_t to_tf32(std::uint32_t bits) {
 /// If `wanted`. With the condition inside, a row of copies has no branches, and can mingle with the arithmetic.
 template <int size>
 TILEMUL_INLINE void copy_if(bool wanted, std::uint32_t to, const void* from) {
-#define TILEMUL_COPY_IF(cache)                                                                                    \
-  asm volatile("{\n.reg .pred p;\nsetp.ne.b32 p, %0, 0;\n@p cp.async." cache ".shared.global.L2::128B [%1], [%2], %3;\n}" :: \
-                   "r"(int{wanted}), "r"(to), "l"(from), "n"(size))
+#define TILEMUL_COPY_IF(cache)                                                  \
+  asm volatile("{\n.reg .pred p;\nsetp.ne.b32 p, %0, 0;\n@p cp.async." cache    \
+               ".shared.global.L2::128B [%1], [%2], %3;\n}" ::"r"(int{wanted}), \
+               "r"(to), "l"(from), "n"(size))
   if constexpr (size == 16)
     TILEMUL_COPY_IF("cg");
   else
@@ -181,10 +182,11 @@ TILEMUL_INLINE void publish_barriers() {
 }
 /// At that barrier in a block of the cluster.
 TILEMUL_INLINE void arrive(std::uint64_t* barrier, int rank) {
-  asm volatile("{\n.reg .b32 r;\nmapa.shared::cluster.u32 r, %0, %1;\nmbarrier.arrive.shared::cluster.b64 _, [r];\n}" ::"r"(
-                   shared_address(barrier)),
-               "r"(rank)
-               : "memory");
+  asm volatile(
+      "{\n.reg .b32 r;\nmapa.shared::cluster.u32 r, %0, %1;\nmbarrier.arrive.shared::cluster.b64 _, [r];\n}" ::"r"(
+          shared_address(barrier)),
+      "r"(rank)
+      : "memory");
 }
 TILEMUL_INLINE void arrive_expecting(std::uint64_t* barrier, int bytes) {
   asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(barrier)), "r"(bytes)
@@ -205,13 +207,15 @@ TILEMUL_INLINE void trap() { __trap(); }
 
 // Hopper's copy engine (TMA), which moves the boxes that a tensor map describes.
 
-TILEMUL_INLINE void prefetch(const CUtensorMap& map) { asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory"); }
+TILEMUL_INLINE void prefetch(const CUtensorMap& map) {
+  asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
+}
 
 /// Fetches a box, and reports its bytes to the barrier. With `both`, it does so in both blocks of the cluster.
 TILEMUL_INLINE void copy_box(void* to, const CUtensorMap& map, Coordinates at, std::uint64_t* barrier, bool both) {
-#define TILEMUL_COPY_BOX(multicast, mask)                                                                   \
-  asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes" multicast      \
-               " [%0], [%1, {%2, %3, %4}], [%5]" mask ";" ::"r"(shared_address(to)),                        \
+#define TILEMUL_COPY_BOX(multicast, mask)                                                                      \
+  asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes" multicast         \
+               " [%0], [%1, {%2, %3, %4}], [%5]" mask ";" ::"r"(shared_address(to)),                           \
                "l"(&map), "r"(at.x), "r"(at.y), "r"(at.z), "r"(shared_address(barrier)), "h"(std::uint16_t{3}) \
                : "memory")
   if (both)

@@ -28,13 +28,13 @@ class Slicer {
   /// A part is one vector, or as many single numbers.
   static constexpr int parts = (lines - 1) / (apart * width) + 1;
 
-  TILEMUL_INLINE Slicer(const Lines& operand, int item, Index first_line, Index first_p) 
- : jump_(apart / 2 * operand.pair_stride), stride_(depth * operand.depth_stride) {
+  TILEMUL_INLINE Slicer(const Lines& operand, int item, Index first_line, Index first_p)
+      : jump_(apart / 2 * operand.pair_stride), stride_(depth * operand.depth_stride) {
     const int count = within(operand.count - first_line, lines), thread = threadIdx.x;
     vectors_ = operand.vectors && count % width == 0;
     // Neighbouring lanes go along the shorter stride.
-    const int line = operand.along_k ? thread / (width * depth) * width + thread % width
-                                     : thread % apart * (vectors_ ? width : 1);
+    const int line =
+        operand.along_k ? thread / (width * depth) * width + thread % width : thread % apart * (vectors_ ? width : 1);
     p_ = operand.along_k ? thread / width % depth : thread / apart;
     place_ = Target::offset(p_) + line;
     present_ = count - line;
@@ -53,12 +53,14 @@ class Slicer {
   /// Starts the copies of one of several turns. Lines past the edge are left as they are. Several turns lie between
   /// the arithmetic, where copies that do nothing cost less than a branch.
   TILEMUL_INLINE void fetch(Target& slice, int turn, int turns) {
-    const int first = (turn * parts + turns - 1) / turns * width, end = ((turn + 1) * parts + turns - 1) / turns * width;
+    const int first = (turn * parts + turns - 1) / turns * width,
+              end = ((turn + 1) * parts + turns - 1) / turns * width;
     const std::uint32_t to = ptx::shared_address(&slice) + place_ * sizeof(Real);
     if (turns > 1 || vectors_) {
 #pragma unroll
       for (int i = first; i < end; i += width)
-        ptx::copy_if<16>(vectors_ && i * apart < present_, to + i * apart * sizeof(Real), next_ + i * apart * sizeof(Real));
+        ptx::copy_if<16>(vectors_ && i * apart < present_, to + i * apart * sizeof(Real),
+                         next_ + i * apart * sizeof(Real));
     }
     if (turns > 1 || !vectors_) {
       const Byte* from = next_ + first * jump_;
@@ -71,7 +73,7 @@ class Slicer {
 
  private:
   const Index jump_, stride_;  // between its numbers, and between slices
-  const Byte* next_;  // the thread's first number in the next slice
+  const Byte* next_;           // the thread's first number in the next slice
   int p_, place_;
   int present_;  // lines from its first to the edge
   bool vectors_;

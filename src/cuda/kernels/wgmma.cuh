@@ -50,8 +50,9 @@ struct Wgmma {
     int stage_bytes, stages, stage = 0, lap = 0;
 
     TILEMUL_INLINE explicit Cursor(const HopperProduct& product)
-        : stage_bytes((product.rows + (product.b.flipped ? (product.columns + box_rows - 1) & -box_rows : product.columns)) *
-                      box_width),
+        : stage_bytes(
+              (product.rows + (product.b.flipped ? (product.columns + box_rows - 1) & -box_rows : product.columns)) *
+              box_width),
           stages(within(ring_bytes / stage_bytes, most_stages)) {}
 
     TILEMUL_INLINE void advance() {
@@ -80,8 +81,8 @@ struct Wgmma {
 #pragma unroll 1
     for (int line = 0; line < lines; line += height) {
       const Corner corner(operand, static_cast<int>(first_line) + line, step);
-      ptx::copy_box(to + (line + skipped) * box_width, map, operand.at(corner.byte, corner.row + skipped, item), barrier,
-                    sharers > 1);
+      ptx::copy_box(to + (line + skipped) * box_width, map, operand.at(corner.byte, corner.row + skipped, item),
+                    barrier, sharers > 1);
     }
   }
 
@@ -136,7 +137,8 @@ struct Wgmma {
   }
 
   template <int width = columns>
-  static TILEMUL_INLINE void multiply_any(const HopperProduct& product, Sums& sums, Shared& shared, int warp, Cursor& at) {
+  static TILEMUL_INLINE void multiply_any(const HopperProduct& product, Sums& sums, Shared& shared, int warp,
+                                          Cursor& at) {
     if constexpr (width > piece_columns) {
       if (product.columns < width) return multiply_any<width - piece_columns>(product, sums, shared, warp, at);
     }
@@ -169,16 +171,18 @@ struct Wgmma {
 #pragma unroll
       for (int i = 0; i < pieces; ++i)
         if (const int column = (first + i) * piece_columns; column < product.columns)
-          ptx::store_box(product.c_map,
-                         product.c.at((static_cast<int>(part.column) + column) * size, static_cast<int>(part.row), part.item),
-                         staging + i * piece_bytes);
+          ptx::store_box(
+              product.c_map,
+              product.c.at((static_cast<int>(part.column) + column) * size, static_cast<int>(part.row), part.item),
+              staging + i * piece_bytes);
       ptx::commit_stores();
     }
   }
 
   static TILEMUL_INLINE void write(const HopperProduct& product, const Tile& part, const Sums& sums, Byte* staging) {
     if (product.c.data == nullptr)
-      return write_fragments<columns>(product, part, sums, product.columns / piece_columns, *reinterpret_cast<Staging*>(staging));
+      return write_fragments<columns>(product, part, sums, product.columns / piece_columns,
+                                      *reinterpret_cast<Staging*>(staging));
     const float alpha = part_as<float>(product.output.alpha.re);
     const auto scaled = [&](std::uint32_t sum) { return multiply_add(alpha, __uint_as_float(sum), 0.0F); };
     const auto with = [&](auto convert) { hand_over(product, part, sums, staging, convert); };
@@ -187,7 +191,10 @@ struct Wgmma {
       case TILEMUL_BFLOAT16: return with([&](Bits x, Bits y) { return ptx::to_bfloat16(scaled(x), scaled(y)); });
       case TILEMUL_FLOAT16: return with([&](Bits x, Bits y) { return ptx::to_float16(scaled(x), scaled(y)); });
       case TILEMUL_FLOAT32: return with([&](Bits x, Bits y) { return Vector<float, 2>{{scaled(x), scaled(y)}}; });
-      default: return with([factor = part_as<Bits>(product.output.alpha.re)](Bits x, Bits y) { return Vector<Bits, 2>{{factor * x, factor * y}}; });
+      default:
+        return with([factor = part_as<Bits>(product.output.alpha.re)](Bits x, Bits y) {
+          return Vector<Bits, 2>{{factor * x, factor * y}};
+        });
     }
   }
 

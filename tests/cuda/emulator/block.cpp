@@ -165,10 +165,12 @@ void run_block(Index3 size, int cluster, bool backwards) {
 
 }  // namespace
 
-std::string run_grid(Index3 grid, Index3 size, std::size_t shared_bytes, const std::function<void()>& kernel, int cluster) {
+std::string run_grid(Index3 grid, Index3 size, std::size_t shared_bytes, const std::function<void()>& kernel,
+                     int cluster) {
   static std::byte* const windows[] = {map_guarded(shared_capacity), map_guarded(shared_capacity)};
   shared_size = shared_bytes;
-  for (int rank = 0; rank < 2; ++rank) shared_begins[rank] = windows[rank] + shared_capacity - (shared_bytes + 15) / 16 * 16;
+  for (int rank = 0; rank < 2; ++rank)
+    shared_begins[rank] = windows[rank] + shared_capacity - (shared_bytes + 15) / 16 * 16;
   body = &kernel;
   grid_size = grid;
   if (_setjmp(launcher) != 0) return failure;
@@ -192,10 +194,13 @@ std::uint32_t shared_address(const void* pointer) {
   return shared_origin + offset;
 }
 
-std::byte* shared_pointer(std::uint32_t address, std::size_t bytes) { return shared_pointer(address, bytes, block_rank()); }
+std::byte* shared_pointer(std::uint32_t address, std::size_t bytes) {
+  return shared_pointer(address, bytes, block_rank());
+}
 
 std::byte* shared_pointer(std::uint32_t address, std::size_t bytes, int rank) {
-  require(rank * block.each < block.threads && block.ended[rank] < block.each, "an access is to a block that is not running");
+  require(rank * block.each < block.threads && block.ended[rank] < block.each,
+          "an access is to a block that is not running");
   require(address >= shared_origin && address - shared_origin + bytes <= shared_size,
           "an access is outside shared memory");
   return shared_begins[rank] + (address - shared_origin);

@@ -21,7 +21,8 @@ inline constexpr int most_threads = 1024;
 inline int thread_number = 0;  // in the cluster
 
 /// Runs `kernel` in each thread of each block. Returns what went wrong, if anything.
-std::string run_grid(Index3 grid, Index3 block, std::size_t shared_bytes, const std::function<void()>& kernel, int cluster = 1);
+std::string run_grid(Index3 grid, Index3 block, std::size_t shared_bytes, const std::function<void()>& kernel,
+                     int cluster = 1);
 
 /// Ends the launch.
 [[noreturn]] void fault(const char* what);

@@ -1,4 +1,5 @@
-// The PTX instructions that Hopper adds: mbarriers, the copy engine (TMA) and wgmma. The rules of instructions.cpp hold.
+// The PTX instructions that Hopper adds: mbarriers, the copy engine (TMA) and wgmma. The rules of instructions.cpp
+// hold.
 #include <map>
 #include <span>
 
@@ -79,7 +80,8 @@ struct Box {
   Box(const CUtensorMap& opaque, tilemul::internal::cuda::Coordinates corner, const void* shared, int owner)
       : map(reinterpret_cast<const TensorMap&>(opaque)), at(corner), address(shared_address(shared)), rank(owner) {
     at.x *= map.tf32 ? 4 : 1;
-    require(address % 128 == 0 && at.x % 16 == 0 && reinterpret_cast<std::uintptr_t>(&opaque) % 64 == 0, "TMA is misaligned");
+    require(address % 128 == 0 && at.x % 16 == 0 && reinterpret_cast<std::uintptr_t>(&opaque) % 64 == 0,
+            "TMA is misaligned");
   }
 
   uint32_t bytes() const { return map.box[0] * map.box[1] * map.box[2]; }
@@ -99,7 +101,8 @@ struct Box {
 
   /// As a store.
   void complete() const {
-    for_each_chunk([](const std::byte* shared, std::byte* global, int present) { std::memcpy(global, shared, present); });
+    for_each_chunk(
+        [](const std::byte* shared, std::byte* global, int present) { std::memcpy(global, shared, present); });
   }
 };
 

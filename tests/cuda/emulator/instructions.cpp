@@ -1,4 +1,5 @@
-// The PTX instructions that Ampere has, after the formulas of NVIDIA's "Parallel Thread Execution ISA". Nothing here knows a kernel.
+// The PTX instructions that Ampere has, after the formulas of NVIDIA's "Parallel Thread Execution ISA". Nothing here
+// knows a kernel.
 //
 // Whatever is asynchronous spoils its destination at once and completes at the last moment that the manual allows.
 #include <map>
@@ -34,8 +35,7 @@ bool is_removed(const char* file, int line) {
 }
 
 void copy_async(uint32_t to, const void* from, int size, int bytes) {
-  require(to % size == 0 && reinterpret_cast<std::uintptr_t>(from) % size == 0,
-          "cp.async is misaligned");
+  require(to % size == 0 && reinterpret_cast<std::uintptr_t>(from) % size == 0, "cp.async is misaligned");
   require(bytes >= 0 && bytes <= size && (bytes == 0 || is_allocated(from, bytes)),
           "cp.async reads outside an allocation");
   std::byte* destination = shared_pointer(to, size);

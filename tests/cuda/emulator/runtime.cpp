@@ -7,8 +7,8 @@
 #include <deque>
 #include <map>
 #include <mutex>
-#include <sstream>
 #include <span>
+#include <sstream>
 #include <utility>
 #include <vector>
 
@@ -183,8 +183,9 @@ CUresult encode_tiled(CUtensorMap* opaque, CUtensorMapDataType type, cuuint32_t 
                       const cuuint32_t* steps, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
                       CUtensorMapL2promotion /*promotion*/, CUtensorMapFloatOOBfill fill) {
   const cuuint32_t unit = type == CU_TENSOR_MAP_DATA_TYPE_TFLOAT32 ? 4 : 1;
-  if ((unit == 1 && type != CU_TENSOR_MAP_DATA_TYPE_UINT8) || rank != 3 || interleave != CU_TENSOR_MAP_INTERLEAVE_NONE ||
-      fill != CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE || swizzle > CU_TENSOR_MAP_SWIZZLE_128B)
+  if ((unit == 1 && type != CU_TENSOR_MAP_DATA_TYPE_UINT8) || rank != 3 ||
+      interleave != CU_TENSOR_MAP_INTERLEAVE_NONE || fill != CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE ||
+      swizzle > CU_TENSOR_MAP_SWIZZLE_128B)
     return CUDA_ERROR_NOT_SUPPORTED;
   const cuuint32_t span = swizzle == CU_TENSOR_MAP_SWIZZLE_NONE ? 0 : 16 << swizzle;
   bool valid = reinterpret_cast<std::uintptr_t>(opaque) % 64 == 0 && reinterpret_cast<std::uintptr_t>(data) % 16 == 0 &&
@@ -197,7 +198,8 @@ CUresult encode_tiled(CUtensorMap* opaque, CUtensorMapDataType type, cuuint32_t 
                          {sizes[0] * unit, sizes[1], sizes[2]},
                          {strides[0], strides[1]},
                          {box[0] * unit, box[1], box[2]},
- span, unit == 4};
+                         span,
+                         unit == 4};
   return CUDA_SUCCESS;
 }
 
@@ -435,7 +437,8 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* /*
     attributes->ptxVersion = gpus[current].capability / 10 * 10;
   });
 }
-cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* /*entry*/, int threads, size_t shared_bytes) {
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* /*entry*/, int threads,
+                                                          size_t shared_bytes) {
   return call(__func__, other, [&] {
     *blocks = std::min<int>(512 / threads, (gpus[current].shared_limit + 1024) / (shared_bytes + 1024));
   });
@@ -463,7 +466,8 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* launch, const void* en
     const Registered& kernel = state().kernels.at(entry);
     if (stream.device != current) return cudaErrorInvalidResourceHandle;
     if (shared_bytes > kernel.shared_limit[current] || grid.x - 1 >= INT32_MAX || grid.y > 65535 ||
-        block.x * cluster > most_threads || grid.x % cluster != 0 || (launch->numAttrs > 0 && gpus[current].capability < 90))
+        block.x * cluster > most_threads || grid.x % cluster != 0 ||
+        (launch->numAttrs > 0 && gpus[current].capability < 90))
       return cudaErrorInvalidValue;
     state().launches += name_of(entry, arguments[0]) + '\n';
     queue_work(stream, [=, device = current, run = kernel.binder(entry, arguments[0])] {

@@ -63,8 +63,12 @@ inline void follow_earlier_kernels() {}  // kernels never overlap here
 float from_float16(std::uint16_t bits);
 std::uint16_t to_float16(float value);
 std::uint16_t to_bfloat16(float value);
-inline std::uint32_t to_float16(float low, float high) { return to_float16(low) | std::uint32_t{to_float16(high)} << 16; }
-inline std::uint32_t to_bfloat16(float low, float high) { return to_bfloat16(low) | std::uint32_t{to_bfloat16(high)} << 16; }
+inline std::uint32_t to_float16(float low, float high) {
+  return to_float16(low) | std::uint32_t{to_float16(high)} << 16;
+}
+inline std::uint32_t to_bfloat16(float low, float high) {
+  return to_bfloat16(low) | std::uint32_t{to_bfloat16(high)} << 16;
+}
 inline std::uint32_t to_tf32(std::uint32_t bits) {
   return std::isnan(__uint_as_float(bits)) ? 0x7fffe000 : (bits + 0x1000) & 0xffffe000;
 }
@@ -73,7 +77,9 @@ template <int size>
 void copy_if(bool wanted, std::uint32_t to, const void* from) {
   if (wanted) emulator::copy_async(to, from, size, size);
 }
-inline void copy_vector(void* to, const void* from, int bytes) { emulator::copy_async(shared_address(to), from, 16, bytes); }
+inline void copy_vector(void* to, const void* from, int bytes) {
+  emulator::copy_async(shared_address(to), from, 16, bytes);
+}
 void commit_copies();
 template <int pending>
 void wait_copies(Site site = {}) {
