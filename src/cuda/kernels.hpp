@@ -68,6 +68,9 @@ enum class Format : std::uint8_t { bf16, f16, tf32, s8s8, s8u8, u8s8, u8u8 };
 /// Tensor cores take their operands in boxes of 64 rows of 128 bytes.
 inline constexpr int box_rows = 64, box_width = 128, box_bytes = box_rows * box_width;
 
+/// The lines of a flipped operand come in whole boxes.
+constexpr int fetched_lines(int lines, bool flipped) { return flipped ? (lines + box_rows - 1) & -box_rows : lines; }
+
 /// A warp writes its sums in pieces of this size.
 inline constexpr int piece_rows = 16, piece_columns = 32;
 

@@ -103,18 +103,19 @@ Lines pack(const Queue& queue, const Product& product, std::int32_t as, Scratch&
   return {packing.to, from.count, 2 * pitch, pitch, size_of(as), items == 1 ? 0 : from.count * pitch, false, true};
 }
 
-/// Each wave's runs are summed side by side, and then folded in order. Between waves, c waits in the sums' type.
-void enqueue_waves(const Queue& queue, const Product& product, const Plan& plan, const ExactProduct& whole) {
+/// Each round's runs are summed side by side, and then folded in order. Between rounds, c waits in the sums' type.
+void enqueue_rounds(const Queue& queue, const Product& product, const Plan& plan, const ExactProduct& whole) {
   const std::int32_t type = sum_type(product.b.type);
   const Index real = real_size(type), pitch = round_up(whole.output.columns, 4) * real;
   const Index run_bytes = product.count * product.m * pitch, items = product.count;
   Scratch scratch(queue);
-  const Matrix sums = {scratch.take((plan.wave + 1) * run_bytes), pitch, 2 * real, real, product.m * pitch, type, true};
+  const Matrix sums = {
+      scratch.take((plan.round + 1) * run_bytes), pitch, 2 * real, real, product.m * pitch, type, true};
   Matrix carried = sums;
-  carried.data += plan.wave * run_bytes;
+  carried.data += plan.round * run_bytes;
   const Output bare = {.rows = whole.output.rows, .columns = whole.output.columns, .complex = whole.output.complex};
 
-  for (const Range depth : split(product.k, plan.wave * run_length)) {
+  for (const Range depth : split(product.k, plan.round * run_length)) {
     const Index runs = ceil_div(depth.size(), run_length);
     ExactProduct part = {whole.a, whole.b, depth.size(), whole.grid, bare, static_cast<int>(items)};
     part.a.data += depth.begin * part.a.depth_stride;
@@ -141,7 +142,7 @@ void enqueue_exact(const Queue& queue, const Product& product, const Plan& plan)
   ExactProduct whole = {
       .a = lines(transposed(product), for_a), .b = lines(product, for_b), .k = product.k, .output = output_of(product)};
   whole.grid = grid_of(*plan.kernel, whole.a.count, whole.b.count, product.count);
-  if (plan.wave > 0) return enqueue_waves(queue, product, plan, whole);
+  if (plan.round > 0) return enqueue_rounds(queue, product, plan, whole);
   launch(queue, *plan.kernel, whole.grid.tiles, &whole);
 }
 

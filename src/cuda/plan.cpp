@@ -1,5 +1,6 @@
 #include "cuda/plan.hpp"
 
+#include <cmath>
 #include <cstdlib>
 #include <limits>
 #include <utility>
@@ -7,7 +8,7 @@
 namespace tilemul::internal::cuda {
 namespace {
 
-/// In cycles of a multiprocessor.
+/// In cycles of a multiprocessor. They come from counting instructions and bytes, and have not been measured.
 struct Prices {
   double multiply;  // for each element of a tile and each byte along k
   double load;      // on top of that, for each byte that a tile takes from A and B
@@ -29,10 +30,37 @@ constexpr double split_price = 1. / 10, fold_price = 4000;
 /// With fewer threads than this on a multiprocessor, their latencies show.
 constexpr double busy_threads = 256;
 
-/// For each multiprocessor: four runs of the tiles that fit it, so that a wave keeps it busy.
-constexpr Index wave_bytes = 512 << 10;
+/// For each multiprocessor: four runs of the tiles that fit it, so that a round of a split keeps it busy.
+constexpr Index round_bytes = 512 << 10;
 
 bool is_float(std::int32_t type) { return type == TILEMUL_FLOAT32 || has_16_bits(type); }
+
+double real(Index value) { return static_cast<double>(value); }
+
+/// Of a number of A or B, as the family takes it.
+Index number_size(const Product& product, FamilyIndex family) {
+  return real_size(is_exact(family) ? sum_type(product.a.type) : product.a.type);
+}
+
+/// The product is the one that the kernel sees, so it may be transposed.
+double tile_cycles(const Product& product, FamilyIndex family, const Kernel& kernel, Index depth) {
+  const Prices& price = prices[family];
+  const Index size = number_size(product, family);
+  const bool flipped = family == wgmma && size == 2 && product.b.row_stride != 1;
+  const int rows = kernel.tile_rows, columns = fetched_lines(kernel.tile_columns, flipped);
+  const double area = rows * kernel.tile_columns, loaded = rows + real(columns) / kernel.cluster;
+  const double step = std::max(area * price.multiply + loaded * price.load, (rows + columns) * fetch_price);
+  const bool scattered =
+      product.m > 1 && product.n > 1 && std::abs(product.c.row_stride) < std::abs(product.c.column_stride);
+  return price.start + real(depth * size) * step + area * (scattered ? scattered_write_price : price.write);
+}
+
+/// How long the busiest multiprocessor takes, in tiles. A last wave that is nearly empty costs as much as a full one.
+double waves(const Kernel& kernel, Index blocks, int multiprocessors) {
+  const Index most = ceil_div(blocks, std::min(multiprocessors, kernel.places));
+  const Index threads = std::min(most, ceil_div(kernel.places, multiprocessors)) * kernel.threads;
+  return real(most) * std::sqrt(std::max(1.0, busy_threads / real(threads)));
+}
 
 }  // namespace
 
@@ -58,39 +86,35 @@ std::vector<FamilyIndex> families_for(const Product& product, int capability) {
   return {dfma};
 }
 
-Plan make_plan(const Product& product, FamilyIndex family, const Queue& queue) {
-  const Index parts = parts_of(product.a.type), runs = ceil_div(product.k, run_length);
-  const Index size = real_size(is_exact(family) ? sum_type(product.a.type) : product.a.type);
-  const bool by_columns = product.m > 1 && std::abs(product.c.row_stride) < std::abs(product.c.column_stride);
-  const Prices& price = prices[family];
+Plan make_plan(const Product& given, FamilyIndex family, const Queue& queue) {
+  const Index parts = parts_of(given.a.type), runs = ceil_div(given.k, run_length);
+  const int multiprocessors = queue.multiprocessors;
   Plan best;
   double least = std::numeric_limits<double>::infinity();
-  for (const bool transposed : {by_columns, !by_columns})
+  const auto consider = [&](const Plan& plan, double cycles) {
+    if (cycles >= least) return;
+    least = cycles;
+    best = plan;
+  };
+  for (const bool turned : {false, true}) {
+    const Product product = turned ? transposed(given) : given;
     for (const Kernel& kernel : queue.kernels->families[family].kernels) {
       if (kernel.places == 0) continue;
-      const Index m = transposed ? product.n : product.m, n = transposed ? product.m : product.n;
-      const Index tiles = product.count * ceil_div(m * parts, Index{kernel.tile_rows} * kernel.cluster) *
-                          kernel.cluster * ceil_div(n * parts, kernel.tile_columns);
-      const double area = kernel.tile_rows * kernel.tile_columns, lines = kernel.tile_rows + kernel.tile_columns;
-      const double fetched = kernel.tile_rows + kernel.tile_columns * (kernel.cluster > 1 ? 0.9 : 1.0);
-      const double step = std::max(area * price.multiply + fetched * price.load, lines * fetch_price);
-      const bool scattered = transposed != by_columns && m > 1 && n > 1;
-      const double ends = price.start + area * (scattered ? scattered_write_price : price.write);
-      // The busiest multiprocessor decides.
-      const auto consider = [&](Index blocks, Index depth, Index wave, double more) {
-        const auto turns = static_cast<double>(ceil_div(blocks, std::min(queue.multiprocessors, kernel.places)));
-        const double cost =
-            std::max(turns, busy_threads / kernel.threads) * (static_cast<double>(depth * size) * step + ends) + more;
-        if (cost < least) least = cost, best = {family, &kernel, transposed, wave};
-      };
-      consider(tiles, product.k, 0, 0);
+      const Index down = ceil_div(product.m * parts, Index{kernel.tile_rows} * kernel.cluster) * kernel.cluster;
+      const Index tiles = product.count * down * ceil_div(product.n * parts, kernel.tile_columns);
+      consider({family, &kernel, turned},
+               waves(kernel, tiles, multiprocessors) * tile_cycles(product, family, kernel, product.k));
       if (!is_exact(family) || tiles >= kernel.places || runs < 2) continue;
-      const Index run_bytes = product.count * m * round_up(n * parts, 4) * size;
-      const Index wave = even_piece(runs, queue.multiprocessors * wave_bytes / run_bytes);
-      consider(tiles * runs, run_length, wave,
-               static_cast<double>(runs * run_bytes) / queue.multiprocessors * split_price +
-                   static_cast<double>(ceil_div(runs, wave)) * fold_price);
+
+      const Index run_bytes = product.count * product.m * round_up(product.n * parts, 4) * number_size(product, family);
+      const Index round = even_piece(runs, multiprocessors * round_bytes / run_bytes);
+      const double folding =
+          real(runs * run_bytes) / multiprocessors * split_price + real(ceil_div(runs, round)) * fold_price;
+      consider(
+          {family, &kernel, turned, round},
+          waves(kernel, tiles * runs, multiprocessors) * tile_cycles(product, family, kernel, run_length) + folding);
     }
+  }
   return best;
 }
 

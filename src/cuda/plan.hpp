@@ -24,7 +24,7 @@ constexpr std::int32_t sum_type(std::int32_t type) {
   return is_byte(type) ? TILEMUL_INT32 : has_16_bits(type) ? TILEMUL_FLOAT32 : type;
 }
 
-/// Whether a family follows the program of docs/arithmetic.md.
+/// Whether a family follows the program of docs/internals/arithmetic.md.
 constexpr bool is_exact(FamilyIndex family) { return family < mma_sync; }
 
 /// The families that may run a product on a GPU of that compute capability (90 for 9.0), best first. It depends on no
@@ -35,7 +35,7 @@ struct Plan {
   FamilyIndex family{};
   const Kernel* kernel = nullptr;
   bool transposed = false;  // computed as C' = B' A'
-  Index wave = 0;           // if not 0, k is split, and this many runs are summed at once before they are folded
+  Index round = 0;          // if not 0, k is split, and this many runs are summed at once before they are folded
 };
 
 Plan make_plan(const Product& product, FamilyIndex family, const Queue& queue);

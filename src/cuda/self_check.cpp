@@ -12,7 +12,7 @@ namespace {
 using Bytes = std::vector<Byte>;
 
 /// Ragged, and enough to reach every warp of the largest tiles. The rows of C are whole vectors.
-constexpr Index m = 243, n = 252;
+constexpr Index m = 243, n = 248;
 
 /// `count` lines of `length` elements between 1/8 and 2 in size, with `most_bits` bits of fraction at most. Every
 /// seventh line is so small that products of two such lines underflow, to subnormals and to zeros of both signs.
@@ -63,6 +63,18 @@ bool close(const Bytes& one, const Bytes& other) {
     if (!(std::abs(x - y) < 0.01F)) return false;  // 20 times the rounding, and less than any one term
   }
   return true;
+}
+
+/// To nearest even. There is no NaN among them.
+Bytes to_bfloat16(const Bytes& floats) {
+  Bytes rounded(floats.size() / 2);
+  for (std::size_t i = 0; i < rounded.size(); i += 2) {
+    std::uint32_t bits = 0;
+    std::memcpy(&bits, &floats[2 * i], sizeof bits);
+    bits = (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+    std::memcpy(&rounded[i], &bits, 2);
+  }
+  return rounded;
 }
 
 /// The product in one layout, in one block of memory that holds C, A and B.
@@ -137,21 +149,22 @@ std::string self_check(const Queue& queue, FamilyIndex family, std::int32_t a_ty
   const int bits = is_exact(family) ? 52 : 10;
   std::mt19937_64 random;
   const Bytes a = random_lines(a_type, m, k, bits, random), b = random_lines(b_type, n, k, bits, random);
-  const Product product = {.k = k,
-                           .count = 1,
-                           .alpha = {1},
-                           .a = {.type = a_type},
-                           .b = {.type = b_type},
-                           .c = {.row_stride = n, .column_stride = 1, .type = sum_type(a_type)}};
+  Product product = {.k = k,
+                     .count = 1,
+                     .alpha = {1},
+                     .a = {.type = a_type},
+                     .b = {.type = b_type},
+                     .c = {.row_stride = n, .column_stride = 1, .type = sum_type(a_type)}};
   Trial along(queue, a, b, product, Layout::along_k);
   const Trial across(queue, a, b, product, Layout::across_k), unaligned(queue, a, b, product, Layout::unaligned);
 
-  // Exact results need no more of the GPU than one tile each.
   Bytes expected = along.on_host();
-  if (!is_exact(family) && !is_byte(a_type)) {
-    const Bytes first = along.on_device({family, usable.front()});
-    if (!close(first, expected)) return "its result is far from the CPU's";
-    expected = first;
+  if (!is_exact(family)) {
+    Kernel alone = *usable.back();
+    alone.places = alone.cluster;  // so that a persistent block takes tile after tile
+    const Bytes whole = along.on_device({family, &alone});
+    if (is_byte(a_type) ? whole != expected : !close(whole, expected)) return "its result is not the CPU's";
+    expected = whole;
   }
   for (const Kernel* kernel : usable)
     if (!along.repeats(expected, {family, kernel}) || !across.repeats(expected, {family, kernel, true}))
@@ -159,6 +172,10 @@ std::string self_check(const Queue& queue, FamilyIndex family, std::int32_t a_ty
              " gives other bits";
   if (!unaligned.repeats(expected, {family, usable.back(), false, is_exact(family) ? 2 : 0}))
     return "its result depends on the layout";
+  if (product.c.type != TILEMUL_FLOAT32) return {};
+  product.c.type = TILEMUL_BFLOAT16;
+  if (!Trial(queue, a, b, product, Layout::along_k).repeats(to_bfloat16(expected), {family, usable.front()}))
+    return "its result depends on the type of C";
   return {};
 }
 

@@ -22,10 +22,12 @@ bool gains(Device& device, const Elimination& job, const Product& product) {
   Rates own, cpu;
   if (Error error; !measure(&device, product, own, error) || !measure(nullptr, product, cpu, error)) return false;
   constexpr double trips = 2, waits_for_a_run = 8, least_gain = 2;
+  constexpr double exchange_seconds = 6e-6;  // two small copies
   const auto bytes = static_cast<double>(job.a.rows * job.a.columns * size_of(job.a.type));
   const auto runs = static_cast<double>(ceil_div(job.size(), run_length));
-  const double seconds =
-      product.flops() / own.flops + trips * bytes / own.bandwidth + waits_for_a_run * runs * own.latency;
+  const double seconds = product.flops() / own.flops + trips * bytes / own.bandwidth +
+                         waits_for_a_run * runs * own.latency +
+                         (job.kind == Elimination::lu ? runs * run_length * exchange_seconds : 0);
   return least_gain * seconds < product.flops() / cpu.flops;
 }
 

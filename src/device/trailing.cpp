@@ -50,7 +50,7 @@ void Trailing::fetch(Range rows, Range columns, bool pivot_rows) {
   if (error_.ok()) return;
   resident_.reset();
   home_->failures.add(1);
-  if (settings().verbose) warn("%s", error_.message);
+  warn_of_fallback(error_);
 }
 
 void Trailing::compute(Range rows, Range columns) {

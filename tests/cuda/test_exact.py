@@ -61,7 +61,7 @@ def test_a_small_output_with_a_long_k(first_gpu, random, kind):
         check(first_gpu, varied(random, kind, 7, 10, 7 * 256 + 77, flavour=flavour, count=2))
 
 
-def test_a_split_whose_sums_outgrow_the_scratch_memory_goes_in_waves(first_gpu, random, scale):
+def test_a_split_whose_sums_outgrow_the_scratch_memory_goes_in_rounds(first_gpu, random, scale):
     m, k = 16 * scale, 140 * scale * 256 + 9
     check(first_gpu, make(random, "float32", m, 128, k, c_kind="bfloat16", beta=-2, activation=2))
 

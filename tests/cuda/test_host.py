@@ -16,6 +16,7 @@ from harness import (
     PORTABLE,
     Gpu,
     Matrix,
+    Operand,
     Options,
     RefusedError,
     assert_same_bits,
@@ -61,7 +62,7 @@ def launches(emulator):
         ("cuda:1", ("float64", 251, 246, 275), ["float64 128 x 64"]),
         ("cuda:0", ("bfloat16", 251, 245, 150, ("columns", "rows", "rows")), ["wgmma 256 x 256"]),
         ("cuda:0", ("bfloat16", 125, 310, 640), ["wgmma 128 x 160"]),
-        ("cuda:0", ("bfloat16", 1, 192, 512, ("rows", "columns", "rows")), ["wgmma 64 x 96"]),
+        ("cuda:0", ("bfloat16", 1, 512, 512, ("rows", "columns", "rows")), ["wgmma 128 x 32"]),
         ("cuda:0", ("bfloat16", 9, 9, 9, ("odd rows", "rows", "rows")), ["pack", "wgmma 64 x 32"]),
         ("cuda:1", ("float16", 251, 245, 150), ["mma.sync 128 x 256"]),
         ("cuda:1", ("bfloat16", 128, 256, 512), ["mma.sync 128 x 128"]),
@@ -89,6 +90,20 @@ def test_another_stream_waits_for_an_event(first_gpu, random):
         library().tilemul_event_destroy(event)
         other.queue(second, addresses)
         assert_same_bits(other.result(second, addresses), replace(second, a=first.on_cpu()).on_cpu())
+
+
+def test_each_product_of_a_chain_sees_the_result_of_the_last(first_gpu, random, scale):
+    """On Hopper, a kernel starts before the one ahead of it has ended."""
+    for kind in ("float32", "bfloat16"):
+        side = 40 * scale**2
+        there = make(random, kind, side, side, side, flavour="zeros", c_kind=kind)
+        there.b.view()[...] = Operand.of(np.roll(np.eye(side), 1, axis=1), kind).view()
+        back = replace(there, a=there.c, c=there.a)
+        with ExitStack() as cleanup:
+            addresses = first_gpu.place(there, cleanup)
+            for product in (there, back) * 3:
+                first_gpu.queue(product, addresses)
+            assert np.array_equal(first_gpu.result(back, addresses).values(), np.roll(there.a.values(), 6, axis=2))
 
 
 def test_threads_multiply_at_once(first_gpu, random):

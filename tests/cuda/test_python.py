@@ -102,7 +102,7 @@ def test_a_linear_layer_is_fused(up, assert_same, small):
 
 
 def test_the_manuals_example(torch, down):
-    (example,) = re.findall(r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/cuda.md").read_text(), re.DOTALL)
+    (example,) = re.findall(r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/gpus.md").read_text(), re.DOTALL)
     names = {}
     exec(example, names)
     x, w, bias, y, z = (down(names[name]) for name in ("x", "w", "bias", "y", "z"))

@@ -167,6 +167,8 @@ Status copy(void* handle, const tilemul_plugin_region* to, const tilemul_plugin_
   for (const auto& other : device.streams) device.controls.overlaps += other->products > 0 ? 1 : 0;
   return enqueue(handle, [&device, to = *to, from = *from, bytes, lines] {
     const bool works = device.works();
+    for (const auto& other : device.streams)
+      device.controls.early_downloads += to.device == TILEMUL_PLUGIN_HOST && other->products > 0 ? 1 : 0;
     for (Index line = 0; line < lines; ++line) {
       char* target = static_cast<char*>(to.memory) + to.offset + line * to.pitch;
       works ? std::memcpy(target, static_cast<char*>(from.memory) + from.offset + line * from.pitch, bytes)

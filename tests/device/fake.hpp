@@ -23,7 +23,8 @@ struct FakeControls {
   std::function<void(const tilemul_plugin_product&)> after_product;
 
   std::int64_t allocated = 0, most_allocated = 0;
-  std::int64_t overlaps = 0;  ///< copies that were queued while a product was, on another stream
+  std::int64_t overlaps = 0;         ///< copies that were queued while a product was, on another stream
+  std::int64_t early_downloads = 0;  ///< that ran while a product had yet to
 };
 
 /// The plug-in's second export.

@@ -185,7 +185,10 @@ TEST_F(Solvers, APanelComesDownWhileTheRestIsUpdatedAndOnlyItsTriangle) {
   fake(0).after_product = [&](const tilemul_plugin_product& product) { elements += product.m * product.n; };
   traffic(cholesky(TILEMUL_FLOAT32, 1024, true, random));
   EXPECT_EQ(elements, (6 + 3 + 1) * 256 * 256);
-  EXPECT_GT(fake(0).overlaps, 0);
+  fake(0).after_product = nullptr;
+  fake(0).early_downloads = 0;
+  traffic(cholesky(TILEMUL_FLOAT32, 1600, true, random));
+  EXPECT_GT(fake(0).early_downloads, 0);
 }
 
 TEST_F(Solvers, ADeviceThatBreaksAtAnyMomentLosesNothing) {

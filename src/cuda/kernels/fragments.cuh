@@ -44,6 +44,10 @@ TILEMUL_INLINE void with_variant(const TensorProduct& product, Visit visit) {
   }
 }
 
+/// Where a lane's even sum i lies in its warp's 16 rows. The next sum is its right neighbour.
+TILEMUL_INLINE int row_of_sum(int lane, int i) { return lane / 4 + i % 4 * 4; }
+TILEMUL_INLINE int column_of_sum(int lane, int i) { return i / 4 * 8 + lane % 4 * 2; }
+
 /// A warp's shared memory for 16 x 32 sums. The padding keeps the rows that are written together in different banks.
 using Staging = std::uint32_t[16][32 + 8];
 
@@ -67,7 +71,7 @@ TILEMUL_INLINE void write_fragments(const TensorProduct& product, const Tile& pa
 #pragma unroll
     for (int i = 0; i < count; i += 2) {
       if (i / 16 != piece) continue;
-      std::uint32_t* pair = &staging[lane / 4 + i % 4 * 4][i % 16 / 4 * 8 + lane % 4 * 2];
+      std::uint32_t* pair = &staging[row_of_sum(lane, i)][column_of_sum(lane, i % 16)];
       *reinterpret_cast<Vector<std::uint32_t, 2>*>(pair) = {{sums[i], sums[i + 1]}};
     }
     ptx::sync_warp();

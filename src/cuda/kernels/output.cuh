@@ -1,5 +1,6 @@
-// From sums to C: beta, the fold, and the epilogue of docs/arithmetic.md. Types, layouts and terms are run-time values,
-// so a thread takes four columns of several rows at once: they share each decision, and their loads overlap.
+// From sums to C: beta, the fold, and the epilogue of docs/internals/arithmetic.md. Types, layouts and terms are
+// run-time values, so a thread takes four columns of several rows at once: they share each decision, and their loads
+// overlap.
 #pragma once
 
 #include <type_traits>

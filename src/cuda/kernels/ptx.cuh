@@ -49,7 +49,7 @@ TILEMUL_INLINE void sync_cluster() {
   asm volatile("barrier.cluster.arrive.relaxed.aligned;\nbarrier.cluster.wait.aligned;" ::: "memory");
 }
 
-/// Comes before a kernel's first use of global memory. Since Hopper, it may have started before the stream's last
+/// Comes before a kernel's first use of global memory. Compiled for Hopper, it may start before the stream's last
 /// kernel has ended, and lets the next one do so too.
 TILEMUL_INLINE void follow_earlier_kernels() {
 #if __CUDA_ARCH__ >= 900

@@ -32,10 +32,14 @@ class Slicer {
       : jump_(apart / 2 * operand.pair_stride), stride_(depth * operand.depth_stride) {
     const int count = within(operand.count - first_line, lines), thread = threadIdx.x;
     vectors_ = operand.vectors && count % width == 0;
-    // Neighbouring lanes go along the shorter stride.
-    const int line =
-        operand.along_k ? thread / (width * depth) * width + thread % width : thread % apart * (vectors_ ? width : 1);
-    p_ = operand.along_k ? thread / width % depth : thread / apart;
+    // Neighbouring lanes go along the shorter stride. Along k, they take as many lines as fill a vector of the slice.
+    int line = thread % apart * (vectors_ ? width : 1);
+    p_ = thread / apart;
+    if (operand.along_k) {
+      const int group = thread / width;
+      line = group / depth * width + thread % width;
+      p_ = group % depth;
+    }
     place_ = Target::offset(p_) + line;
     present_ = count - line;
     next_ = operand.data + item * operand.batch_stride + ((first_line + line) >> 1) * operand.pair_stride +
@@ -53,8 +57,8 @@ class Slicer {
   /// Starts the copies of one of several turns. Lines past the edge are left as they are. Several turns lie between
   /// the arithmetic, where copies that do nothing cost less than a branch.
   TILEMUL_INLINE void fetch(Target& slice, int turn, int turns) {
-    const int first = (turn * parts + turns - 1) / turns * width,
-              end = ((turn + 1) * parts + turns - 1) / turns * width;
+    const auto numbers_before = [turns](int some) { return (some * parts + turns - 1) / turns * width; };
+    const int first = numbers_before(turn), end = numbers_before(turn + 1);
     const std::uint32_t to = ptx::shared_address(&slice) + place_ * sizeof(Real);
     if (turns > 1 || vectors_) {
 #pragma unroll

@@ -50,9 +50,7 @@ struct Wgmma {
     int stage_bytes, stages, stage = 0, lap = 0;
 
     TILEMUL_INLINE explicit Cursor(const HopperProduct& product)
-        : stage_bytes(
-              (product.rows + (product.b.flipped ? (product.columns + box_rows - 1) & -box_rows : product.columns)) *
-              box_width),
+        : stage_bytes((product.rows + fetched_lines(product.columns, product.b.flipped)) * box_width),
           stages(within(ring_bytes / stage_bytes, most_stages)) {}
 
     TILEMUL_INLINE void advance() {
@@ -161,8 +159,9 @@ struct Wgmma {
       ptx::sync_warp();
 #pragma unroll
       for (int i = 0; i < 16 * pieces; i += 2) {
-        const int row = lane / 4 + i % 4 * 4, offset = row * pitch + (i % 16 / 4 * 8 + lane % 4 * 2) * size;
-        *reinterpret_cast<Pair*>(staging + i / 16 * piece_bytes + (offset ^ (offset >> 3 & (pitch - 16)))) =
+        const int offset = row_of_sum(lane, i) * pitch + column_of_sum(lane, i % 16) * size;
+        const int swizzled = offset ^ (offset >> 3 & (pitch - 16));  // as the copy engine expects it
+        *reinterpret_cast<Pair*>(staging + i / 16 * piece_bytes + swizzled) =
             convert(sums[16 * first + i], sums[16 * first + i + 1]);
       }
       ptx::publish_stores();

@@ -22,7 +22,7 @@ constexpr std::uint32_t shared_origin = 1024 + 16;
 
 struct Fiber {
   std::jmp_buf start, resume;
-  bool made, begun, ended, times_out;
+  bool made, begun, ended, times_out, follows;
   Index3 index;
   const unsigned* awaited;  // it cannot run while this holds `value`
   unsigned value;
@@ -71,6 +71,7 @@ std::byte* map_guarded(std::size_t bytes) {
 void fiber_main() {
   _setjmp(fibers[thread_number].start);  // each later block enters here
   (*body)();
+  require_earlier_kernels_ended();  // the next kernel waits only for this one
   fibers[thread_number].ended = true;
   ++block.ended[block_rank()];
   _longjmp(scheduler, 1);
@@ -144,7 +145,7 @@ void run_block(Index3 size, int cluster, bool backwards) {
   reset_hopper();
   for (int rank = 0; rank < cluster; ++rank) std::memset(shared_begins[rank], poison, shared_size);
   for (unsigned i = 0; i < cluster * size.x * size.y * size.z; ++i) {
-    fibers[i].begun = fibers[i].ended = false;
+    fibers[i].begun = fibers[i].ended = fibers[i].follows = false;
     fibers[i].awaited = nullptr;
     fibers[i].index = {i % size.x, i / size.x % size.y, i / size.x / size.y % size.z};
   }
@@ -179,6 +180,11 @@ std::string run_grid(Index3 grid, Index3 size, std::size_t shared_bytes, const s
     run_block(size, cluster, i / cluster % 2 == 1);
   }
   return {};
+}
+
+void follow_earlier_kernels() { fibers[thread_number].follows = true; }
+void require_earlier_kernels_ended() {
+  require(!starts_early || fibers[thread_number].follows, "a thread does not wait for the stream's last kernel");
 }
 
 void fault(const char* what) {

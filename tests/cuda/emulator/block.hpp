@@ -20,6 +20,11 @@ inline Index3 thread_index, block_index, grid_size;
 inline constexpr int most_threads = 1024;
 inline int thread_number = 0;  // in the cluster
 
+/// Whether the launch may begin before the stream's last kernel has ended. Each thread must then wait for that kernel.
+inline bool starts_early = false;
+void follow_earlier_kernels();
+void require_earlier_kernels_ended();
+
 /// Runs `kernel` in each thread of each block. Returns what went wrong, if anything.
 std::string run_grid(Index3 grid, Index3 block, std::size_t shared_bytes, const std::function<void()>& kernel,
                      int cluster = 1);

@@ -79,6 +79,7 @@ struct Box {
 
   Box(const CUtensorMap& opaque, tilemul::internal::cuda::Coordinates corner, const void* shared, int owner)
       : map(reinterpret_cast<const TensorMap&>(opaque)), at(corner), address(shared_address(shared)), rank(owner) {
+    require_earlier_kernels_ended();
     at.x *= map.tf32 ? 4 : 1;
     require(address % 128 == 0 && at.x % 16 == 0 && reinterpret_cast<std::uintptr_t>(&opaque) % 64 == 0,
             "TMA is misaligned");

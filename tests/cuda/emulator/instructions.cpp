@@ -35,6 +35,7 @@ bool is_removed(const char* file, int line) {
 }
 
 void copy_async(uint32_t to, const void* from, int size, int bytes) {
+  require_earlier_kernels_ended();
   require(to % size == 0 && reinterpret_cast<std::uintptr_t>(from) % size == 0, "cp.async is misaligned");
   require(bytes >= 0 && bytes <= size && (bytes == 0 || is_allocated(from, bytes)),
           "cp.async reads outside an allocation");

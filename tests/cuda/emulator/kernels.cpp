@@ -6,6 +6,7 @@
 extern "C" [[gnu::visibility("default")]] bool emulator_run_example(int m, int n, int k, const float* a, const float* b,
                                                                     float* c) {
   const auto tiles = [](int size) { return static_cast<unsigned>((size + tile - 1) / tile); };
+  emulator::starts_early = false;
   return emulator::run_grid({tiles(n), tiles(m), 1}, {tile, tile, 1}, 0, [=] { tiled_product(m, n, k, a, b, c); })
       .empty();
 }

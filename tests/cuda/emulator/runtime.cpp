@@ -460,8 +460,11 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* launch, const void* en
     const dim3 grid = launch->gridDim, block = launch->blockDim;
     const std::size_t shared_bytes = launch->dynamicSmemBytes;
     unsigned cluster = 1;
-    for (const cudaLaunchAttribute& attribute : std::span(launch->attrs, launch->numAttrs))
+    bool early = false;
+    for (const cudaLaunchAttribute& attribute : std::span(launch->attrs, launch->numAttrs)) {
       if (attribute.id == cudaLaunchAttributeClusterDimension) cluster = attribute.val.clusterDim.x;
+      early |= attribute.id == cudaLaunchAttributeProgrammaticStreamSerialization;
+    }
     CUstream_st& stream = stream_of(launch->stream);
     const Registered& kernel = state().kernels.at(entry);
     if (stream.device != current) return cudaErrorInvalidResourceHandle;
@@ -473,6 +476,7 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* launch, const void* en
     queue_work(stream, [=, device = current, run = kernel.binder(entry, arguments[0])] {
       std::string& fault = state().faults[device];
       variable("capability") = gpus[device].capability;
+      starts_early = early;
       if (--variable("launches until a fault") == 0)
         fault = "an injected fault";
       else if (variable("idle") == 0)

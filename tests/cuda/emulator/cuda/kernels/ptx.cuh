@@ -58,7 +58,7 @@ void reconverge();
 inline void sync_cluster(Site site = {}) {
   if (!site.removed) emulator::sync_cluster();
 }
-inline void follow_earlier_kernels() {}  // kernels never overlap here
+inline void follow_earlier_kernels() { emulator::follow_earlier_kernels(); }
 
 float from_float16(std::uint16_t bits);
 std::uint16_t to_float16(float value);
