@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Print the errors of the default and the fast arithmetic, for docs/fast.md.
+"""Print the errors of the default and the fast arithmetic, for docs/performance.md.
 
 The operands are in single precision, so that double precision can judge some rows of the product. Each error is the
 greatest in those rows, over the root mean square of its own row, in units of the machine epsilon.

@@ -7,7 +7,7 @@ The loops are taken from the compiled objects of cross builds:
 
 A loop passes if it neither spills nor moves an accumulator, and if it sustains 90% of the rate that the same model
 gives to its multiply-adds alone. One that also unpacks a narrow type has a lower bar, or is only reported.
-docs/kernels.md has the figures.
+docs/internals/kernels.md has the figures.
 """
 
 import argparse

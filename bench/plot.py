@@ -18,7 +18,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator
 
-Race = dict[str, Any]  # as docs/command.md describes it
+Race = dict[str, Any]  # as docs/reference/command.md describes it
 
 MARKERS = "os^Dv<>Ph"
 PRECISIONS = [("float32", "sc", "C0"), ("float64", "dz", "C3")]  # with their BLAS letters and colours

@@ -1,5 +1,5 @@
 // Layers of neural networks against oneDNN and ggml, each with its weights packed ahead. They take turns on the same
-// operands, and every result is checked. See docs/inference.md.
+// operands, and every result is checked. See docs/internals/benchmarks.md.
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-// Races pdgemm and the native API against ScaLAPACK over OpenBLAS, in one run. See docs/clusters.md.
+// Races pdgemm and the native API against ScaLAPACK over OpenBLAS, in one run. See docs/internals/benchmarks.md.
 //
 //     mpirun -n 2 race_scalapack ROUNDS M N K [M N K ...]
 #include <dlfcn.h>

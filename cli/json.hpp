@@ -1,4 +1,4 @@
-// What the subcommands print under --json. The keys are part of the interface: see docs/command.md.
+// What the subcommands print under --json. The keys are part of the interface: see docs/reference/command.md.
 #pragma once
 
 #include <string>

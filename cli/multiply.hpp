@@ -1,4 +1,4 @@
-// tilemul multiply: the product of two files. See docs/files.md.
+// tilemul multiply: the product of two files. See docs/reference/files.md.
 #pragma once
 
 #include <array>

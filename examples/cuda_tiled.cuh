@@ -1,4 +1,4 @@
-// The textbook's tiled product, C = A B on row-major matrices: the first rung of the ladder in docs/cuda.md.
+// The textbook's tiled product, C = A B on row-major matrices: the first rung of the ladder in docs/internals/cuda.md.
 //
 // A thread that computed an element of C alone would read a row of A and a column of B from global memory: two loads
 // for each multiply-add. Here 16 x 16 threads share the work of loading. Each brings one element of A and one of B into

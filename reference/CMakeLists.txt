@@ -1,4 +1,4 @@
-# The scalar programs of docs/arithmetic.md, for `tilemul selftest` and for the tests.
+# The scalar programs of docs/internals/arithmetic.md, for `tilemul selftest` and for the tests.
 add_library(tilemul_reference STATIC copies.cpp factorisations.cpp fast.cpp formats.cpp inverses.cpp layers.cpp level1.cpp
                                      level2.cpp operators.cpp products.cpp rotations.cpp triangular.cpp)
 target_include_directories(tilemul_reference PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include

@@ -1,4 +1,4 @@
-// The BLAS routines of docs/arithmetic.md, as scalar code that shares nothing with the library. The
+// The BLAS routines of docs/internals/arithmetic.md, as scalar code that shares nothing with the library. The
 // arguments are not checked, and the output must not overlap an input.
 #pragma once
 

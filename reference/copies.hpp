@@ -1,4 +1,4 @@
-// omatcopy and imatcopy as docs/arithmetic.md has them.
+// omatcopy and imatcopy as docs/internals/arithmetic.md has them.
 #pragma once
 
 #include "reference/matrix.hpp"

@@ -1,4 +1,4 @@
-// The programs of docs/arithmetic.md for narrow types and layers, in plain loops.
+// The programs of docs/internals/arithmetic.md for narrow types and layers, in plain loops.
 #pragma once
 
 #include <vector>

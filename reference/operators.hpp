@@ -1,4 +1,4 @@
-// The programs of docs/arithmetic.md for attention, softmax, norms, sums and functions, in plain loops.
+// The programs of docs/internals/arithmetic.md for attention, softmax, norms, sums and functions, in plain loops.
 #pragma once
 
 #include "reference/layers.hpp"

@@ -1,4 +1,5 @@
-// rotg and rotmg as docs/arithmetic.md has them, in float64. They hold wherever no step overflows or underflows.
+// rotg and rotmg as docs/internals/arithmetic.md has them, in float64. They hold wherever no step overflows or
+// underflows.
 #pragma once
 
 #include <array>

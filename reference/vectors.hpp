@@ -1,4 +1,5 @@
-// Levels 1 and 2 of docs/arithmetic.md. A vector is a view with one column, whose row stride is the increment.
+// Levels 1 and 2 of docs/internals/arithmetic.md. A vector is a view with one column, whose row stride is the
+// increment.
 #pragma once
 
 #include <array>

@@ -1,4 +1,4 @@
-// What a check has shown, for a methods section and for repeating it elsewhere. docs/reproducible.md has the format.
+// What a check has shown, for a methods section and for repeating it elsewhere. docs/reference/check.md has the format.
 #pragma once
 
 #include <string>

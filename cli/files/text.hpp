@@ -1,4 +1,5 @@
-// Reads a matrix from text: a table of delimited cells, or a Matrix Market file. docs/files.md states the rules.
+// Reads a matrix from text: a table of delimited cells, or a Matrix Market file. docs/reference/files.md states the
+// rules.
 #pragma once
 
 #include <cstddef>

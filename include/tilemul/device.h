@@ -1,4 +1,4 @@
-/* tilemul's C API for GPUs and other devices. See docs/devices.md.
+/* tilemul's C API for GPUs and other devices. See docs/reference/devices.md.
  *
  * A device is named "cuda:0" or "opencl:1". Ordinary products reach it through tilemul_options.device or
  * TILEMUL_DEVICE; this header adds matrices that stay there, and work on a caller's own memory and streams. */

@@ -1,4 +1,4 @@
-// tilemul's C++ API for GPUs and other devices, inline over tilemul/device.h. See docs/devices.md.
+// tilemul's C++ API for GPUs and other devices, inline over tilemul/device.h. See docs/reference/devices.md.
 #pragma once
 
 #include <memory>
@@ -18,7 +18,7 @@ inline tilemul_device_info device_info(const std::string& device) {
   return info;
 }
 
-/// All but the CPU.
+/// Every device except the CPU.
 inline std::vector<tilemul_device_info> devices() {
   std::vector<tilemul_device_info> all;
   std::istringstream names(tilemul_list_devices());
@@ -26,7 +26,7 @@ inline std::vector<tilemul_device_info> devices() {
   return all;
 }
 
-/// Of the types that a device multiplies.
+/// The names of the types that a device multiplies.
 inline std::vector<std::string> type_names(const tilemul_device_info& device) {
   std::vector<std::string> names;
   for (int type = 0; type < 32; ++type)
@@ -100,7 +100,7 @@ class Stream {
     stream_.reset(stream, tilemul_stream_destroy);
   }
 
-  /// On the caller's cudaStream_t.
+  /// Wraps the caller's cudaStream_t.
   Stream(const std::string& device, void* native) {
     tilemul_stream* stream = nullptr;
     detail::check(tilemul_stream_wrap(device.c_str(), native, &stream));

@@ -1,4 +1,4 @@
-// Products of narrow integers whose sums may not fit 32 bits. See docs/inference.md.
+// Products of narrow integers whose sums may not fit 32 bits. See docs/reference/inference.md.
 //
 // gemm sums modulo 2^32, which is the true sum if the operands' bounds keep it within an int32. Where they do not, an
 // int16 is split into its two bytes, as strided views: x = 256 high + low. A product of bytes cannot wrap within 2^15

@@ -1,4 +1,4 @@
-// Lending a program's own threads to tilemul. See docs/api.md.
+// Runs tilemul on a program's own thread pool. See docs/reference/api.md.
 #pragma once
 
 #include <functional>

@@ -1,4 +1,5 @@
-/* tilemul's C API for the layers of neural networks, on weights that are packed once. See docs/inference.md. */
+/* tilemul's C API for the layers of neural networks, on weights that are packed once.
+ * See docs/reference/inference.md. */
 #ifndef TILEMUL_INFERENCE_H
 #define TILEMUL_INFERENCE_H
 
@@ -111,10 +112,10 @@ tilemul_status tilemul_conv2d(const tilemul_tensor* x, const tilemul_weights* fi
                               const tilemul_convolution* convolution, const tilemul_tensor* y,
                               const tilemul_options* options);
 
-/* The instruction sets with narrow kernels that this CPU supports, best first; null if `index` is past the last. */
+/* This CPU's instruction sets for narrow types (16-bit floats and integers), best first; null past the last. */
 const char* tilemul_get_narrow_isa(int index);
 
-/* How many narrow kernels have so far failed their self-check, and stepped aside. See docs/kernels.md. */
+/* How many narrow kernels have so far failed their self-check and been disabled. See docs/internals/kernels.md. */
 int tilemul_count_faulty_kernels(void);
 
 #pragma GCC visibility pop

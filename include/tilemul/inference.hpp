@@ -1,4 +1,4 @@
-// tilemul's C++ API for the layers of neural networks. It is inline over inference.h. See docs/inference.md.
+// tilemul's C++ API for the layers of neural networks. It is inline over inference.h. See docs/reference/inference.md.
 #pragma once
 
 #include <array>

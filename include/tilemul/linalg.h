@@ -1,4 +1,4 @@
-/* tilemul's C API for linear systems, determinants and factorisations. See docs/api.md.
+/* tilemul's C API for linear systems, determinants and factorisations. See docs/reference/api.md.
  *
  * Each function takes a batch of `count` matrices, each a batch stride after the last, and computes on the CPU. A
  * result has the bits of tilemul's LAPACK routine on that matrix alone. Inputs are not changed, unless an output

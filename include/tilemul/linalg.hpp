@@ -1,5 +1,5 @@
 // The C++ API's linear systems, determinants and factorisations. Those that start with a count take batches, which are
-// made with View::batched. See docs/api.md.
+// made with View::batched. See docs/reference/api.md.
 #pragma once
 
 #include <stdexcept>
@@ -18,7 +18,7 @@ class Breakdown : public std::runtime_error {
   Breakdown(const char* routine, Index index, const char* cause)
       : std::runtime_error(std::string(routine) + ": matrix " + std::to_string(index) + " is " + cause),
         index_(index) {}
-  /// Of the first such matrix.
+  /// The position in the batch of the first such matrix.
   Index index() const { return index_; }
 
  private:
@@ -81,7 +81,7 @@ void cholesky(const Input<T>& a, const View<T>& factor, const Options& options =
   cholesky_batch(1, a, factor, options);
 }
 
-/// Into an array of `count` elements.
+/// Writes the determinants to an array of `count` elements.
 template <detail::Writable T>
 void det_batch(Index count, const Input<T>& a, T* determinants, const Options& options = {}) {
   const tilemul_options raw = detail::raw(options);
@@ -94,7 +94,7 @@ std::remove_const_t<T> det(const View<T>& a, const Options& options = {}) {
   return result;
 }
 
-/// Into two such arrays. A singular matrix has the sign 0 and the logarithm -Inf.
+/// Writes two arrays of `count` elements. A singular matrix has the sign 0 and the logarithm -Inf.
 template <detail::Writable T>
 void slogdet_batch(Index count, const Input<T>& a, T* signs, Magnitude<T>* logarithms, const Options& options = {}) {
   const tilemul_options raw = detail::raw(options);

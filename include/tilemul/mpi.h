@@ -1,4 +1,4 @@
-/* The C API of libtilemul_mpi: products of matrices that are spread over MPI ranks. See docs/clusters.md. */
+/* The C API of libtilemul_mpi: products of matrices that are spread over MPI ranks. See docs/reference/mpi.md. */
 #ifndef TILEMUL_MPI_H
 #define TILEMUL_MPI_H
 

@@ -1,4 +1,4 @@
-// Matrices that are spread over the ranks of a communicator. Inline over the C API. See docs/clusters.md.
+// Matrices that are spread over the ranks of a communicator. Inline over the C API. See docs/reference/mpi.md.
 //
 // Every rank makes each call that takes a communicator or moves elements, and all throw the same Error, or none does.
 #pragma once
@@ -54,7 +54,7 @@ class Operand {
 template <Element T>
 class Matrix : public Operand<T> {
  public:
-  /// On the squarest grid.
+  /// Uses blocks of 64 x 64, on the process grid that is closest to a square.
   Matrix(MPI_Comm comm, Index rows, Index columns) : Matrix(comm, rows, columns, square_layout(comm)) {}
 
   Matrix(MPI_Comm comm, Index rows, Index columns, const Layout& layout)

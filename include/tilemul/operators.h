@@ -1,5 +1,5 @@
 /* tilemul's C API for what a network does between its products: attention, softmax, norms, sums and functions. See
- * docs/inference.md. */
+ * docs/reference/inference.md. */
 #ifndef TILEMUL_OPERATORS_H
 #define TILEMUL_OPERATORS_H
 
@@ -18,7 +18,7 @@ extern "C" {
 typedef struct tilemul_attending {
   uint32_t size;  /* sizeof(tilemul_attending) */
   int32_t causal; /* if not 0, query i sees no key after past + i */
-  int64_t past;   /* with a cache, the keys less the queries */
+  int64_t past;   /* with a KV cache, the number of keys minus that of queries */
   const float* scale;
   /* Sequences x heads x queries x keys, where any size may also be 1. In one of uint8, 0 hides a key. Floats are added
    * to the scores, and hide a key where they are -Inf, or at least 8192 below the greatest of their row. */

@@ -11,7 +11,7 @@ namespace tilemul {
 /// As in tilemul_attending.
 struct Attending {
   bool causal = false;
-  std::optional<Index> past{};   ///< by default the keys less the queries, so that the last query sees every key
+  std::optional<Index> past{};   ///< by default keys minus queries, so that the last query sees every key
   std::optional<float> scale{};  ///< by default 1 / sqrt(depth)
   OptionalTensor mask{}, log_totals{};
 };

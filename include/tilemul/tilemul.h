@@ -1,4 +1,5 @@
-/* tilemul's C API: matrix products and vector routines on strided views, with status codes. See docs/api.md. */
+/* tilemul's C API: matrix products and vector routines on strided views, with status codes.
+ * See docs/reference/api.md. */
 #ifndef TILEMUL_TILEMUL_H
 #define TILEMUL_TILEMUL_H
 
@@ -60,11 +61,12 @@ typedef struct tilemul_matrix {
   int32_t structure;                               /* a tilemul_structure */
   int32_t triangle;                                /* a tilemul_triangle: the stored one */
   int64_t conjugate;                               /* nonzero: an input is read conjugated */
-  int64_t zero_point;                              /* an integer input stands for its elements less this */
+  int64_t zero_point;                              /* subtracted from each element of an integer input */
   struct tilemul_buffer* buffer;                   /* in place of `data`, for tilemul_buffer_gemm alone */
 } tilemul_matrix;
 
-/* A choice that does not apply to a call's types or device counts as the native one. See docs/arithmetic.md. */
+/* A choice that does not apply to a call's types or device counts as the native one.
+ * See docs/internals/arithmetic.md. */
 typedef enum tilemul_arithmetic {
   TILEMUL_NATIVE,           /* 16-bit floats may use a matrix engine, with its own rounding */
   TILEMUL_PORTABLE,         /* they are widened to float32, and the variable TILEMUL_FAST is ignored */
@@ -73,13 +75,13 @@ typedef enum tilemul_arithmetic {
   TILEMUL_FAST /* a large gemm on the CPU takes fewer multiplications, and has other bits and larger errors */
 } tilemul_arithmetic;
 
-/* A null pointer to options means the defaults. */
+/* A null pointer to options means the defaults. See docs/reference/devices.md and docs/reference/verification.md. */
 typedef struct tilemul_options {
   uint32_t size;      /* sizeof(tilemul_options) */
   int32_t threads;    /* the most threads for this call; 0 is tilemul_get_num_threads() */
   int64_t arithmetic; /* a tilemul_arithmetic */
-  const char* device; /* "cpu", "auto", or a list such as "cpu,cuda:1"; null is TILEMUL_DEVICE. See docs/devices.md. */
-  int64_t verify; /* 1 checks and repairs the product, -1 does not; 0 is TILEMUL_VERIFY. See docs/verification.md. */
+  const char* device; /* "cpu", "auto", or a list such as "cpu,cuda:1"; null is TILEMUL_DEVICE */
+  int64_t verify;     /* 1 checks and repairs the product, -1 does not; 0 is TILEMUL_VERIFY */
 } tilemul_options;
 
 static inline tilemul_matrix tilemul_strided(tilemul_type type, const void* data, int64_t rows, int64_t columns,
@@ -94,8 +96,8 @@ static inline tilemul_matrix tilemul_strided(tilemul_type type, const void* data
 /* C = alpha A B + beta C. A or B may be symmetric or Hermitian. If C has a structure, only its stored triangle is
  * computed; a Hermitian C needs a real beta and gets a real diagonal.
  *
- * General matrices may also be of narrow types. Any mix of float32, float16 and bfloat16 takes float32 scalars. An
- * int32 C takes any narrower integers as A and B, and int32 scalars. */
+ * General matrices may also hold 16-bit floats or integers, the narrow types. Any mix of float32, float16 and bfloat16
+ * takes float32 scalars. An int32 C takes any narrower integers as A and B, and int32 scalars. */
 tilemul_status tilemul_gemm(const void* alpha, const tilemul_matrix* a, const tilemul_matrix* b, const void* beta,
                             const tilemul_matrix* c, const tilemul_options* options);
 
@@ -154,7 +156,7 @@ tilemul_status tilemul_plan_create(int64_t count, const void* alpha, const tilem
 tilemul_status tilemul_plan_run(const tilemul_plan* plan, const void* a, const void* b, void* c);
 void tilemul_plan_destroy(tilemul_plan* plan);
 
-/* What this machine can do, on some number of threads together. */
+/* This machine's peak arithmetic rate and memory bandwidth, summed over some number of threads. */
 typedef struct tilemul_roofline {
   uint32_t size; /* sizeof(tilemul_roofline) */
   int32_t threads;
@@ -241,7 +243,7 @@ typedef struct tilemul_executor {
 tilemul_status tilemul_set_executor(const tilemul_executor* executor);
 const tilemul_executor* tilemul_get_executor(void);
 
-/* The same for this thread's calls alone, until it sets null. It goes before the process's. */
+/* The same for this thread's calls alone, until it sets null. It takes precedence over the process's. */
 tilemul_status tilemul_set_thread_executor(const tilemul_executor* executor);
 
 /* Why this thread's last failed call failed. Valid until its next failure. */

@@ -1,4 +1,5 @@
-// tilemul's C++ API. It is inline over the C API, so it works with any C++20 standard library. See docs/api.md.
+// tilemul's C++ API. It is inline over the C API, so it works with any C++20 standard library. See
+// docs/reference/api.md.
 #pragma once
 
 #include <memory>
@@ -23,7 +24,7 @@ class Error : public std::runtime_error {
   tilemul_status status_;
 };
 
-/// A choice that does not apply to a call's types or device counts as the native one. See docs/arithmetic.md.
+/// A choice that does not apply to a call's types or device counts as the native one. See docs/internals/arithmetic.md.
 enum class Arithmetic {
   native = TILEMUL_NATIVE,
   portable = TILEMUL_PORTABLE,

@@ -1,4 +1,4 @@
-// The C++ API's vector routines. A vector is a view of one column or one row. See docs/api.md.
+// The C++ API's vector routines. A vector is a view of one column or one row. See docs/reference/api.md.
 #pragma once
 
 #include <complex>

@@ -79,7 +79,7 @@ class View {
     return view;
   }
 
-  /// Integers that stand for the stored ones less `zero_point`.
+  /// The same integers, with `zero_point` subtracted from each as it is read.
   View with_zero_point(Index zero_point) const {
     View view = *this;
     view.raw_.zero_point = zero_point;

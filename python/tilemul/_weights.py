@@ -14,7 +14,7 @@ _RANGES = {"int8": (-128, 127), "uint8": (0, 255), "int4": (-8, 7), "uint4": (0,
 QUANTISED = tuple(_RANGES)
 WEIGHT_TYPES = FLOATS + QUANTISED
 
-_FORMAT = 1  # of what __getstate__ returns; docs/inference.md describes it
+_FORMAT = 1  # of what __getstate__ returns; docs/reference/inference.md describes it
 
 
 @dataclass(frozen=True, eq=False)

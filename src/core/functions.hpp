@@ -1,5 +1,5 @@
 // Elementary functions of float32. Like the activations, they call no maths library, and so have the same bits
-// everywhere. docs/arithmetic.md has their errors.
+// everywhere. docs/internals/arithmetic.md has their errors.
 #pragma once
 
 #include "core/activation.hpp"

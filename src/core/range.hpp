@@ -8,7 +8,7 @@ namespace tilemul::internal {
 
 using Index = std::int64_t;
 
-/// Sums over k restart after this many terms. The results' bits depend on it: see docs/arithmetic.md.
+/// Sums over k restart after this many terms. The results' bits depend on it: see docs/internals/arithmetic.md.
 inline constexpr Index run_length = 256;
 
 constexpr Index ceil_div(Index size, Index unit) { return (size + unit - 1) / unit; }

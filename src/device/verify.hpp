@@ -1,4 +1,4 @@
-// Checking a finished product by checksums, and repairing it. See docs/verification.md.
+// Checking a finished product by checksums, and repairing it. See docs/reference/verification.md.
 #pragma once
 
 #include <atomic>

@@ -1,4 +1,4 @@
-// The contract of the kernels for Householder reflectors, H = I - tau v v'. docs/lapack.md has their orders.
+// The contract of the kernels for Householder reflectors, H = I - tau v v'. docs/internals/lapack.md has their orders.
 #pragma once
 
 #include "core/matrix.hpp"

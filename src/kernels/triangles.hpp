@@ -7,7 +7,7 @@
 
 namespace tilemul::internal {
 
-/// docs/arithmetic.md has the orders.
+/// docs/internals/arithmetic.md has the orders.
 enum class Triangular : std::uint8_t {
   multiply,   // B = T B, as trmm
   solve,      // B = inv(T) B, as trsm

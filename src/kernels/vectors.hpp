@@ -1,4 +1,5 @@
-// The contract of the vector kernels, which serve levels 1 and 2 of the BLAS. docs/arithmetic.md has their orders.
+// The contract of the vector kernels, which serve levels 1 and 2 of the BLAS. docs/internals/arithmetic.md has their
+// orders.
 #pragma once
 
 #include "core/columns.hpp"

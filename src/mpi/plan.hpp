@@ -1,4 +1,4 @@
-// How ranks share a product: plain data from pure functions, which need no MPI. See docs/clusters.md.
+// How ranks share a product: plain data from pure functions, which need no MPI. See docs/internals/mpi.md.
 #pragma once
 
 #include <optional>

@@ -52,9 +52,9 @@ typedef struct tilemul_plugin_matrix {
   int32_t zero_point;
 } tilemul_plugin_matrix;
 
-/* C = activation(alpha A B + beta C + bias) + residual, for `count` items, as docs/arithmetic.md defines it. m, n and
- * count are positive. k is 0 whenever alpha is, and then A and B have no memory. C overlaps no input, except that the
- * residual may be C itself. */
+/* C = activation(alpha A B + beta C + bias) + residual, for `count` items, as docs/internals/arithmetic.md defines it.
+ * m, n and count are positive. k is 0 whenever alpha is, and then A and B have no memory. C overlaps no input, except
+ * that the residual may be C itself. */
 typedef struct tilemul_plugin_product {
   int64_t m, n, k, count;
   double alpha[2], beta[2]; /* real and imaginary parts, exact in the accumulator's type */

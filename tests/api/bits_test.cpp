@@ -31,7 +31,7 @@ INSTANTIATE_TEST_SUITE_P(, RandomCalls,
                            return name(std::get<Routine>(test.param)) + '_' + name(std::get<Shapes>(test.param));
                          });
 
-/// One element of a real product, as the first program in docs/arithmetic.md has it.
+/// One element of a real product, as the first program in docs/internals/arithmetic.md has it.
 template <class T>
 T element(T alpha, const View<const T>& a, const View<const T>& b, T beta, T c, Index i, Index j) {
   c = beta == 0 ? 0 : beta * c;

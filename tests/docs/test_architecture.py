@@ -1,4 +1,4 @@
-"""The #include lines keep the order of the table in docs/architecture.md."""
+"""The #include lines keep the order of the table in docs/internals/architecture.md."""
 
 import re
 from graphlib import TopologicalSorter
@@ -12,7 +12,8 @@ SEARCHED = ["src", "cli", "include"]
 def reach():
     """For each folder, the folders and files that it may include. A row can stand only on those above it."""
     found = {}
-    for folders, below in re.findall(r"^\| (`[\w/]+/`.*?) \|(.*?)\|", read("docs/architecture.md"), re.MULTILINE):
+    page = read("docs/internals/architecture.md")
+    for folders, below in re.findall(r"^\| (`[\w/]+/`.*?) \|(.*?)\|", page, re.MULTILINE):
         allowed = set()
         for name in re.findall(r"`(.*?)`", below):
             assert folder_of(name, found), f"{folders} stands on {name}, which is in no earlier row"

@@ -16,6 +16,9 @@ COMPILERS = {"c": "cc -std=c99", "cpp": "c++ -std=c++20"}
 # Commands that install packages, or build, test and time the checkout itself.
 UPKEEP = re.compile(r"\b(apt|apt-get|pip) |--preset|cmake -S \.|\b(bench|build|examples|scripts)/")
 
+# Pages whose examples need libraries that only `scripts/test --hosts` installs.
+NEED_HOSTS = {"docs/eigen-armadillo.md"}
+
 # The programs that a reader is assumed to have.
 PROGRAM = "import numpy as np; assert (np.ones((200, 300)) @ np.ones((300, 200)) == 300).all()"
 
@@ -77,7 +80,7 @@ class Reader:
         for command in block.text.replace("\\\n", " ").splitlines():
             if not UPKEEP.search(command):
                 seen = self.type(command.replace("tilemul bench", "tilemul bench --list"))
-                assert not re.search(r"^tilemul: (?![1-9]\d* calls? took)", seen, re.MULTILINE), "it warned"
+                assert not re.search(r"^tilemul: (?![1-9]\d* calls? took|run \d of \d)", seen, re.MULTILINE), "it warned"
 
     def text(self, block):
         assert not re.search(r"^(\$|>>>) ", block.text, re.MULTILINE), "a session needs the language console or pycon"
@@ -101,17 +104,15 @@ def settings(build, shell, tmp_path_factory):
 
 @pytest.fixture
 def reader(shell, settings, mpi_settings, tmp_path):
-    for name in ("train.py", "script.py"):
-        (tmp_path / name).write_text(PROGRAM)
+    (tmp_path / "train.py").write_text(PROGRAM)
     for name in ("a.npy", "b.npy"):
         np.save(tmp_path / name, np.eye(3))
-    for block in blocks("README.md"):
-        if block.file:
-            (tmp_path / block.file).write_text(block.text)
     return Reader(shell, settings | mpi_settings, tmp_path)
 
 
-@pytest.mark.parametrize("page", PAGES)
+@pytest.mark.parametrize(
+    "page", [pytest.param(page, marks=[pytest.mark.hosts] if page in NEED_HOSTS else []) for page in PAGES]
+)
 def test_page(reader, page):
     assert not re.search("```|~~~", prose(page)), "a fence is indented, or has more than a language"
     left = blocks(page)

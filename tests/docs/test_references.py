@@ -1,12 +1,13 @@
 """What the pages name exists, and what users can set is named."""
 
 import re
+from pathlib import Path
 
 import pytest
 from manual import PAGES, ROOT, prose, read
 
 MANUAL = "".join(map(read, PAGES))
-SUBCOMMANDS = ["run", "info", "bench", "explain", "multiply", "selftest", "tune"]
+SUBCOMMANDS = ["run", "check", "jupyter", "info", "bench", "explain", "multiply", "selftest", "tune"]
 
 
 def anchors(page):
@@ -22,7 +23,7 @@ def links(page):
 
 
 def sources(*folders):
-    kinds = {".c", ".cmake", ".cpp", ".h", ".hpp", ".py", ".txt"}
+    kinds = {".c", ".cl", ".cmake", ".cpp", ".cu", ".cuh", ".h", ".hpp", ".py", ".txt"}
     return "".join(
         path.read_text() for folder in folders for path in (ROOT / folder).rglob("*") if path.suffix in kinds
     )
@@ -38,13 +39,29 @@ def test_links_and_paths_lead_somewhere(page):
     for file, anchor in links(page):
         assert file.exists()
         assert not anchor or anchor in anchors(file), file
-    folders = "bench|cli|examples|include|python|reference|scripts|src|tests"
-    for path in re.findall(rf"(?<![\w/])(?:{folders})/[\w./]*\w", read(page)):
+    folders = "bench|cli|docs|examples|include|python|reference|scripts|src|tests"
+    for path in re.findall(rf"(?<![\w/])(?:{folders})/[\w./]*\w", re.sub(r"\]\(.*?\)", "", read(page))):
         assert (ROOT / path).exists()
 
 
-def test_the_readme_links_to_every_page():
-    assert {ROOT.resolve() / page for page in PAGES if page != "README.md"} <= {file for file, _ in links("README.md")}
+@pytest.mark.parametrize("page", [page for page in PAGES if page != "README.md"])
+def test_every_page_is_in_its_table_of_contents(page):
+    """That is the README of its folder, if it has one, and otherwise the project's."""
+    index = str(Path(page).with_name("README.md"))
+    if index == page or index not in PAGES:
+        index = "README.md"
+    assert ROOT.resolve() / page in {file for file, _ in links(index)}
+
+
+def test_the_pages_that_the_source_names_exist():
+    source = sources("bench", "cli", "cmake", "examples", "include", "python", "reference", "src", "tests")
+    assert set(re.findall(r"\bdocs/[\w/-]+\.md", source)) - set(PAGES) == set()
+
+
+def test_the_guides_stay_short():
+    """Material for look-up belongs in docs/reference, and explanations of the code in docs/internals."""
+    guides = ["README.md", "CHANGELOG.md", *(page for page in PAGES if Path(page).parent == Path("docs"))]
+    assert sum(len(read(page).split()) for page in guides) < 9000
 
 
 def test_the_commands_in_the_pages_have_their_flags(flags):
@@ -69,6 +86,6 @@ def test_every_c_function_is_documented():
 
 
 def test_the_names_in_the_pages_are_in_the_source():
-    name = r"(?<![A-CE-Za-z_])(?:tilemul|TILEMUL)_\w+"  # also after -D
+    name = r"(?<![A-CE-Za-z_])(?:tilemul|TILEMUL)_(?!\d)\w+"  # also after -D, but not the name of a .deb
     source = read("CMakeLists.txt") + sources("bench", "cli", "cmake", "include", "python", "src", "tests")
     assert set(re.findall(name, MANUAL)) <= set(re.findall(name, source))

@@ -146,8 +146,8 @@ def test_explain_refuses_a_bad_cluster(cli, flags):
 
 
 def test_the_manuals_table_of_volumes_is_what_the_planner_computes(cli):
-    manual = (Path(__file__).parents[2] / "docs" / "clusters.md").read_text()
-    rows = re.findall(r"^\| (\d+) x (\d+) x (\d+) \| (\d+) \|(.*)\|$", manual.split("## Speed")[0], re.MULTILINE)
+    manual = (Path(__file__).parents[2] / "docs" / "internals" / "mpi.md").read_text()
+    rows = re.findall(r"^\| (\d+) x (\d+) x (\d+) \| (\d+) \|(.*)\|$", manual, re.MULTILINE)
     assert len(rows) >= 12
     for *job, cells in rows:
         plan = explain(cli, *job)

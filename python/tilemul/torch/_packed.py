@@ -19,7 +19,7 @@ from tilemul.torch._recipe import Recipe
 
 aten = torch.ops.aten
 
-_FORMAT = 1  # of what a pickle holds around the state of the Weights; docs/pytorch.md describes it
+_FORMAT = 1  # of what a pickle holds around the state of the Weights; docs/reference/pytorch.md describes it
 
 
 @dataclasses.dataclass

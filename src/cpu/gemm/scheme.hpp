@@ -3,7 +3,8 @@
 //   M = (a sum of blocks of A) (a sum of blocks of B),   added to some blocks of C.
 //
 // A level of Strassen's algorithm has 7 terms in place of 8, and a complex product has 3 real ones in place of 4.
-// Levels nest, so the terms of a scheme are all combinations of theirs. docs/arithmetic.md has the exact order.
+// Levels nest, so the terms of a scheme are all combinations of theirs. docs/internals/arithmetic.md has the exact
+// order.
 #pragma once
 
 #include "core/problem.hpp"

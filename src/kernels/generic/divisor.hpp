@@ -19,7 +19,8 @@ template <class V, class Real = typename V::Real>
   return __builtin_bit_cast(Real, static_cast<Bits>(bias - V::least(exponent + 2, 1)) << fraction_bits);
 }
 
-/// Smith's method, scaled so that nothing overflows or underflows unless the quotient does: see docs/arithmetic.md.
+/// Smith's method, scaled so that nothing overflows or underflows unless the quotient does: see
+/// docs/internals/arithmetic.md.
 template <class V>
 [[gnu::always_inline]] inline Divisor divisor_of(const Byte* d, bool conjugate) {
   using Real = typename V::Real;

@@ -50,7 +50,7 @@ template <class V, int unroll = 4>
   }
 }
 
-/// A scalar w, with the steps of docs/arithmetic.md for vectors of any width.
+/// A scalar w, with the steps of docs/internals/arithmetic.md for vectors of any width.
 template <class V>
 struct Multiplier {
   using Real = typename V::Real;

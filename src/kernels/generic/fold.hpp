@@ -1,4 +1,4 @@
-// From the sums of a run to C: the arithmetic of docs/arithmetic.md that is not the inner loop.
+// From the sums of a run to C: the arithmetic of docs/internals/arithmetic.md that is not the inner loop.
 #pragma once
 
 #include "kernels/generic/vec.hpp"

@@ -1,5 +1,5 @@
 // POWER10's Matrix-Multiply Assist. One instruction adds the outer product of 4 reals of B and one vector of A to an
-// accumulator, as fused multiply-adds, so a run has the bits of any other kernel's. See docs/kernels.md.
+// accumulator, as fused multiply-adds, so a run has the bits of any other kernel's. See docs/internals/kernels.md.
 #include <utility>
 
 #include "kernels/generic/tiles.hpp"

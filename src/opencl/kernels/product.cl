@@ -1,4 +1,4 @@
-// What both forms of the kernel share: their arguments, and the arithmetic of docs/arithmetic.md for one element.
+// What both forms of the kernel share: their arguments, and docs/internals/arithmetic.md for one element.
 // The host defines REAL as float or double, PARTS as 2 for complex elements or else 1, RUN, and the form's parameters.
 #pragma OPENCL FP_CONTRACT OFF
 #ifdef cl_khr_fp64

@@ -190,7 +190,7 @@ TEST(NativeProducts, AreAccurateAndTheSameOnAnyThreadsAndInAnyBatch) {
 
 float flushed(double x) { return static_cast<float>(std::abs(x) < FLT_MIN ? std::copysign(0.0, x) : x); }
 
-/// Of two products and a sum, as docs/arithmetic.md has them. A product of two bfloat16 is exact as a double.
+/// Of two products and a sum, as docs/internals/arithmetic.md has them. A product of two bfloat16 is exact as a double.
 float vdpbf16ps(float sum, double even, double odd) { return flushed(flushed(sum + odd) + even); }
 
 float bfdot(float sum, double even, double odd) {
