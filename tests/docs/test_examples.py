@@ -16,6 +16,9 @@ COMPILERS = {"c": "cc -std=c99", "cpp": "c++ -std=c++20"}
 # Commands that install packages, or build, test and time the checkout itself.
 UPKEEP = re.compile(r"\b(apt|apt-get|pip) |--preset|cmake -S \.|\b(bench|build|examples|scripts)/")
 
+# A message of tilemul's that is neither a report's first line nor the progress of a check.
+WARNED = re.compile(r"^tilemul: (?![1-9]\d* calls? took|run \d of \d)", re.MULTILINE)
+
 # Pages whose examples need libraries that only `scripts/test --hosts` installs.
 NEED_HOSTS = {"docs/eigen-armadillo.md"}
 
@@ -80,7 +83,7 @@ class Reader:
         for command in block.text.replace("\\\n", " ").splitlines():
             if not UPKEEP.search(command):
                 seen = self.type(command.replace("tilemul bench", "tilemul bench --list"))
-                assert not re.search(r"^tilemul: (?![1-9]\d* calls? took|run \d of \d)", seen, re.MULTILINE), "it warned"
+                assert not WARNED.search(seen), "it warned"
 
     def text(self, block):
         assert not re.search(r"^(\$|>>>) ", block.text, re.MULTILINE), "a session needs the language console or pycon"
