@@ -168,7 +168,7 @@ Shape parse(const std::string& text, const std::string& place) try {
   throw std::runtime_error(place + "shape '" + text + "': " + error.what());
 }
 
-void read(std::istream&& lines, const std::string& file, std::vector<Shape>& shapes) {
+void read_shapes(std::istream&& lines, const std::string& file, std::vector<Shape>& shapes) {
   if (!lines) throw std::runtime_error("cannot read " + file);
   int number = 0;
   for (std::string line; std::getline(lines, line);) {
@@ -193,10 +193,10 @@ std::vector<Shape> select_shapes(const std::vector<std::string>& given, const st
   std::vector<Shape> shapes;
   shapes.reserve(given.size());
   for (const std::string& text : given) shapes.push_back(parse(text, ""));
-  if (!file.empty()) read(std::ifstream(file), file, shapes);
+  if (!file.empty()) read_shapes(std::ifstream(file), file, shapes);
   if (given.empty() && file.empty()) {
-    read(std::istringstream(tour), "", shapes);
-    if (!classes.empty()) read(std::istringstream(remainder), "", shapes);
+    read_shapes(std::istringstream(tour), "", shapes);
+    if (!classes.empty()) read_shapes(std::istringstream(remainder), "", shapes);
   }
   if (shapes.empty()) throw std::runtime_error(file + " holds no shape");
   if (classes.empty()) return shapes;

@@ -22,14 +22,14 @@ Gebrd TILEMUL_EACH_TYPE(gebrd);
 
 namespace {
 
-struct Shape {
+struct QrShape {
   std::string routine;
   Index m, n;
 };
 
 /// A is followed by four vectors of results.
 template <class T>
-Bytes run(const Shape& shape) {
+Bytes run(const QrShape& shape) {
   const Index m = shape.m, n = shape.n, k = std::min(m, n), lwork = m + n;
   std::mt19937_64 random(m);
   auto a = T::seeded(random, m * n + 4 * k), work = T::seeded(random, lwork);
@@ -59,19 +59,19 @@ Bytes run(const Shape& shape) {
 }  // namespace
 
 std::vector<Product> householder() {
-  const std::array<Shape, 12> shapes = {{{"orgqr", 6, 5},
-                                         {"ormqr", 5, 4},
-                                         {"sytrd", 9, 9},
-                                         {"gebrd", 7, 9},
-                                         {"geqrf", 19, 17},
-                                         {"geqrf", 163, 61},
-                                         {"orgqr", 70, 53},
-                                         {"ormqr", 141, 27},
-                                         {"sytrd", 22, 22},
-                                         {"sytrd", 117, 117},
-                                         {"gebrd", 21, 30},
-                                         {"gebrd", 270, 37}}};
-  return for_all_types(shapes, []<class T>(T, const Shape& shape) {
+  const std::array<QrShape, 12> shapes = {{{"orgqr", 6, 5},
+                                           {"ormqr", 5, 4},
+                                           {"sytrd", 9, 9},
+                                           {"gebrd", 7, 9},
+                                           {"geqrf", 19, 17},
+                                           {"geqrf", 163, 61},
+                                           {"orgqr", 70, 53},
+                                           {"ormqr", 141, 27},
+                                           {"sytrd", 22, 22},
+                                           {"sytrd", 117, 117},
+                                           {"gebrd", 21, 30},
+                                           {"gebrd", 270, 37}}};
+  return for_all_types(shapes, []<class T>(T, const QrShape& shape) {
     return without_reference(T::letter + shape.routine, {shape.m, shape.n}, [=] { return run<T>(shape); });
   });
 }

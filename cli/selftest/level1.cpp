@@ -29,7 +29,7 @@ Rot srot_64_, drot_64_, csrot_64_, zdrot_64_;
 namespace {
 
 enum Level1 { dot, asum, nrm2, iamax, scal, axpby, rot };
-constexpr std::array names = {"dot", "asum", "nrm2", "iamax", "scal", "axpby", "rot"};
+constexpr std::array level1_names = {"dot", "asum", "nrm2", "iamax", "scal", "axpby", "rot"};
 constexpr float cosine = 0.6F, sine = 0.8F;
 
 template <class T>
@@ -83,7 +83,7 @@ std::vector<Product> level1() {
   for (const Level1 routine : {dot, asum, nrm2, iamax, scal, axpby, rot})
     for (const Index n : {5, 1021}) shapes.push_back({routine, n});
   return for_all_types(shapes, []<class T>(T, Shape shape) {
-    return product_of(T::letter + std::string(names[shape.routine]), {shape.n}, [=](bool library) {
+    return product_of(T::letter + std::string(level1_names[shape.routine]), {shape.n}, [=](bool library) {
       const auto [routine, n] = shape;
       std::mt19937_64 random(n);
       auto x = T::seeded(random, n), y = T::seeded(random, n);

@@ -29,34 +29,34 @@ using reference::Storage;
 using reference::Stored;
 
 enum Level2 { gbmv, symv, sbmv, trsv, tpmv, ger, spr2 };
-constexpr std::array names = {"gbmv", "symv", "sbmv", "trsv", "tpmv", "ger", "spr2"};
+constexpr std::array level2_names = {"gbmv", "symv", "sbmv", "trsv", "tpmv", "ger", "spr2"};
 constexpr std::array storages = {Storage::banded, Storage::dense, Storage::banded, Storage::dense,
                                  Storage::packed, Storage::dense, Storage::packed};
 
 /// Of a square matrix.
-struct Shape {
+struct SquareShape {
   Level2 routine;
   Index n, below, above;
   char trans = 'N';
 };
 
 // Narrow bands that cross a run, wider ones, and triangles that cross a panel.
-constexpr std::array<Shape, 13> shapes = {{{gbmv, 300, 1, 2},
-                                           {gbmv, 700, 70, 33},
-                                           {gbmv, 4133, 3, 1, 'T'},
-                                           {gbmv, 700, 33, 70, 'C'},
-                                           {symv, 301, 301, 0},
-                                           {symv, 77, 0, 77},
-                                           {sbmv, 2100, 0, 9},
-                                           {trsv, 277, 277, 0},
-                                           {trsv, 277, 277, 0, 'C'},
-                                           {tpmv, 277, 0, 277},
-                                           {tpmv, 277, 0, 277, 'T'},
-                                           {ger, 45, 45, 45},
-                                           {spr2, 45, 45, 0}}};
+constexpr std::array<SquareShape, 13> square_shapes = {{{gbmv, 300, 1, 2},
+                                                        {gbmv, 700, 70, 33},
+                                                        {gbmv, 4133, 3, 1, 'T'},
+                                                        {gbmv, 700, 33, 70, 'C'},
+                                                        {symv, 301, 301, 0},
+                                                        {symv, 77, 0, 77},
+                                                        {sbmv, 2100, 0, 9},
+                                                        {trsv, 277, 277, 0},
+                                                        {trsv, 277, 277, 0, 'C'},
+                                                        {tpmv, 277, 0, 277},
+                                                        {tpmv, 277, 0, 277, 'T'},
+                                                        {ger, 45, 45, 45},
+                                                        {spr2, 45, 45, 0}}};
 
 template <class T>
-void call_library(const Shape& shape, const Stored& a, void* x, void* y) {
+void call_library(const SquareShape& shape, const Stored& a, void* x, void* y) {
   const Index one = 1, k = a.below + a.above, *n = &shape.n;
   const char *uplo = a.above == 0 ? "L" : "U", *trans = &shape.trans;
   const void *alpha = &T::alpha, *beta = &T::beta;
@@ -77,7 +77,7 @@ void call_library(const Shape& shape, const Stored& a, void* x, void* y) {
 }
 
 template <class T>
-void call_reference(const Shape& shape, const Stored& a, const tilemul_matrix& x, const tilemul_matrix& y) {
+void call_reference(const SquareShape& shape, const Stored& a, const tilemul_matrix& x, const tilemul_matrix& y) {
   const reference::Operation op = {shape.trans != 'N', shape.trans == 'C'};
   switch (shape.routine) {
     case gbmv: return reference::gbmv(op, T::alpha, a, x, T::beta, y);
@@ -93,8 +93,8 @@ void call_reference(const Shape& shape, const Stored& a, const tilemul_matrix& x
 }  // namespace
 
 std::vector<Product> level2() {
-  return for_all_types(shapes, []<class T>(T, Shape shape) {
-    const std::string name = T::letter + std::string(names[shape.routine]) + ' ' + shape.trans;
+  return for_all_types(square_shapes, []<class T>(T, SquareShape shape) {
+    const std::string name = T::letter + std::string(level2_names[shape.routine]) + ' ' + shape.trans;
     return product_of(name, {shape.n, shape.below, shape.above}, [=](bool library) {
       const auto [routine, n, below, above, trans] = shape;
       const Storage storage = storages[routine];

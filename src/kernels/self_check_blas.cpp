@@ -12,10 +12,10 @@ namespace {
 constexpr Index column_bytes = 512;  // of the tallest tile
 constexpr Index most_columns = 11, terms = 9;
 
-using Operand = Byte[most_columns][column_bytes];
+using CheckedBytes = Byte[most_columns][column_bytes];
 struct alignas(cache_line) Operands {
   Byte inputs[2][most_columns][column_bytes];
-  Operand start, expected, actual;
+  CheckedBytes start, expected, actual;
 };
 constinit Operands operands{};
 
@@ -44,11 +44,11 @@ class Comparison {
   /// Runs `step(set, output)` on the same output for both sets.
   template <class Step>
   void compare(const Step& step) {
-    std::memcpy(operands.expected, operands.start, sizeof(Operand));
-    std::memcpy(operands.actual, operands.start, sizeof(Operand));
+    std::memcpy(operands.expected, operands.start, sizeof(CheckedBytes));
+    std::memcpy(operands.actual, operands.start, sizeof(CheckedBytes));
     step(portable_, as_bytes(operands.expected));
     step(set_, as_bytes(operands.actual));
-    matches_ = matches_ && std::memcmp(operands.expected, operands.actual, sizeof(Operand)) == 0;
+    matches_ = matches_ && std::memcmp(operands.expected, operands.actual, sizeof(CheckedBytes)) == 0;
   }
 
   /// Shapes of tiles differ between sets, so the portable kernels compute each element alone.
@@ -62,7 +62,7 @@ class Comparison {
                   .b_step = b_step,
                   .c_column = column_bytes,
                   .update = update_};
-    std::memcpy(operands.expected, operands.start, sizeof(Operand));
+    std::memcpy(operands.expected, operands.start, sizeof(CheckedBytes));
     for (Index j = 0; j < max_tile_columns / parts_of(type_); ++j)
       for (Index i = 0; i < rows; ++i)
         (*portable_.tiles)[type_].tiles[1].by_width[0](call, a_ + i * a_row, b_ + j * element_,

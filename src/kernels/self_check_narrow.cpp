@@ -16,13 +16,13 @@ constinit const NarrowKernels& portable = portable_narrow.base;
 constexpr Index heights[] = {1, 2, 3, 4, 5, 6, 8, 19}, rows = 19, padded_rows = 32, slivers = 3;
 constexpr Index row_values = x_row_bytes / 4, outputs = slivers * sliver_outputs, most_lines = 64;
 
-struct alignas(line_bytes) Memory {
+struct alignas(line_bytes) CheckedMemory {
   std::uint32_t w[slivers][most_lines][sliver_outputs], x[padded_rows][row_values];
   std::uint32_t values[rows][128], scales[slivers][4][sliver_outputs], zeros[slivers][4][sliver_outputs];
   std::uint32_t sums[2][padded_rows][outputs];  // the portable kernel's, and the other's
   RowGroup groups[rows][stage_groups];
 };
-constinit Memory memory{};
+constinit CheckedMemory memory{};
 
 constexpr WordBits any_float = {0x87ff87ff, 0x38003800};  // finite as a float32, and as two of either 16-bit type
 

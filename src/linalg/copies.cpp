@@ -42,7 +42,7 @@ void finish(Scalar alpha, const Matrix& a, const Matrix& b) {
   if (a.view.conjugate || !alpha.is(1)) scale_block(alpha, b.conjugated(a.view.conjugate), b);
 }
 
-[[gnu::flatten]] void copy_block(Scalar alpha, const Matrix& a, const Matrix& b) {
+[[gnu::flatten]] void copy_scaled(Scalar alpha, const Matrix& a, const Matrix& b) {
   if (by_columns(a)) return scale_block(alpha, a, b);
   cpu::copy(tile_kernels(a.type), a.view, b.view, b.rows, b.columns);
   finish(alpha, a, b);
@@ -121,12 +121,12 @@ void copy_matrix(Scalar alpha, const Matrix& a, const Matrix& b) {
   if (b.empty()) return;
   if (alpha.is(0)) return cpu::set_zero(b);
   const Index element = size_of(b.type), block_bytes = block_rows * block_row_bytes;
-  if (b.rows * b.columns * element <= block_bytes) return copy_block(alpha, a, b);
+  if (b.rows * b.columns * element <= block_bytes) return copy_scaled(alpha, a, b);
   const Index tallest =
       by_columns(a) ? block_bytes / element : block_bytes / std::min(b.columns * element, block_row_bytes);
   const Index height = std::min(b.rows, tallest);
   for_each_block(b, height, block_bytes / element / height,
-                 [&](Range down, Range across) { copy_block(alpha, a.block(down, across), b.block(down, across)); });
+                 [&](Range down, Range across) { copy_scaled(alpha, a.block(down, across), b.block(down, across)); });
 }
 
 void copy_in_place(Scalar alpha, const Matrix& a, const Matrix& b) {

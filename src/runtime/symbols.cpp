@@ -23,7 +23,7 @@ constinit pthread_mutex_t reading = PTHREAD_MUTEX_INITIALIZER;
 constinit bool is_forked = false;
 constinit thread_local bool is_reading = false;
 
-[[gnu::constructor]] void watch_forks() {
+[[gnu::constructor]] void guard_list_across_forks() {
   pthread_atfork([] { pthread_mutex_lock(&reading); }, [] { pthread_mutex_unlock(&reading); },
                  [] {
                    is_forked = true;

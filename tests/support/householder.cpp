@@ -68,7 +68,7 @@ double length(const Vector& x) {
 }
 
 /// Reflector j has its 1 in row j + `shift` of column j.
-struct Product {
+struct Reflectors {
   Dense v;
   Vector tau;
   Index shift = 0;
@@ -175,7 +175,7 @@ class Checker {
     expect(trial_.stray != 0.0 || length(actual) <= bound, what);
   }
 
-  void expect_unitary(const Product& q) {
+  void expect_unitary(const Reflectors& q) {
     const Vector x = random(q.v.rows, 1).elements;
     expect_near(q.times(q.times(x), true), x, length(x), "Q is not unitary");
   }
@@ -254,7 +254,7 @@ testing::AssertionResult HouseholderTrial::factors(const std::string& kind, Inde
     call_lapack(type, "ge" + kind + "f",
                 {&stored.rows, &stored.columns, at[0], at.ld(0), at[1], at.work, &at.lwork, &at.info});
   });
-  const Product q{turned(stored), (reversed ? tau.reversed() : tau).elements};
+  const Reflectors q{turned(stored), (reversed ? tau.reversed() : tau).elements};
   check.expect_unitary(q);
   for (Index j = n - 1; j >= 0; j -= 1 + n / 5) {
     Vector r = q.v.column(j);
@@ -312,7 +312,7 @@ testing::AssertionResult HouseholderTrial::tridiagonalises(bool upper) const {
               call_lapack(type, "sytrd",
                           {upper ? "U" : "L", &m, at[0], at.ld(0), at[1], at[2], at[3], at.work, &at.lwork, &at.info});
             });
-  const Product q{turned(stored), turned(tau).elements, 1};
+  const Reflectors q{turned(stored), turned(tau).elements, 1};
   check.expect_unitary(q);
   const Vector x = check.random(m, 1).elements;
   const Vector middle = banded_times(turned(d), turned(e), turned(e), q.times(x, true), m);
@@ -332,7 +332,7 @@ testing::AssertionResult HouseholderTrial::bidiagonalises() const {
   check.run({{&stored}, {&d, Slot::reals}, {&e, Slot::reals}, {&left}, {&right}}, std::max(m, n), [&](auto& at) {
     call_lapack(type, "gebrd", {&m, &n, at[0], at.ld(0), at[1], at[2], at[3], at[4], at.work, &at.lwork, &at.info});
   });
-  const Product q{stored, left.elements, wide}, p{stored.adjoint(), right.elements, 1 - wide};
+  const Reflectors q{stored, left.elements, wide}, p{stored.adjoint(), right.elements, 1 - wide};
   check.expect_unitary(q);
   check.expect_unitary(p);
   const Vector x = check.random(n, 1).elements;

@@ -10,7 +10,7 @@
 namespace tilemul::test {
 namespace {
 
-bool same_bits(double x, double y) {
+bool is_identical(double x, double y) {
   return std::isnan(x) ? std::isnan(y) : x == y && std::signbit(x) == std::signbit(y);
 }
 
@@ -199,7 +199,7 @@ std::string NamedCall::check(std::initializer_list<int> thread_counts, const Aro
     forget_unspecified(wanted);
     std::ostringstream difference;
     for (std::size_t i = 0; i < expected.size(); ++i) difference << outputs_[i].difference(expected[i]);
-    if (!same_bits(value.real(), wanted.real()) || !same_bits(value.imag(), wanted.imag()))
+    if (!is_identical(value.real(), wanted.real()) || !is_identical(value.imag(), wanted.imag()))
       difference << "\n  its value is " << std::hexfloat << value << ", not " << wanted;
     if (difference.view().empty()) continue;
     failure << describe() << " with threads = " << threads << ": " << difference.view();

@@ -9,7 +9,7 @@ namespace tilemul::internal::cpu {
 namespace {
 
 // The bits depend on both.
-constexpr Index block_bytes = run_length / 2 * dots_sums_bytes, block_columns = 64;
+constexpr Index block_rows_bytes = run_length / 2 * dots_sums_bytes, block_columns = 64;
 
 /// The sums of one block.
 class BlockSums {
@@ -41,14 +41,14 @@ class BlockSums {
   const Columns& a_;
   Range rows_, columns_;
   Index sums_column_;
-  alignas(cache_line) Byte gathered_[block_bytes], row_sums_[2 * block_bytes];
-  alignas(cache_line) Byte column_sums_[block_bytes + block_columns * sizeof(Scalar)];
+  alignas(cache_line) Byte gathered_[block_rows_bytes], row_sums_[2 * block_rows_bytes];
+  alignas(cache_line) Byte column_sums_[block_rows_bytes + block_columns * sizeof(Scalar)];
 };
 
 /// In the order of folding.
 template <class Visit>
 void for_each_block(const Columns& a, Range rows, Range columns, const Visit& visit) {
-  const Index block_rows = elements_in(block_bytes, a.type);
+  const Index block_rows = elements_in(block_rows_bytes, a.type);
   for (Index first = rows.begin & -block_rows; first < rows.end; first += block_rows) {
     const Range run{first, std::min(first + block_rows, a.rows)};
     for_each_run(a.columns_of(run, columns), block_columns, [&](Range group) { visit(a.rows_of(group, run), group); });

@@ -139,7 +139,7 @@ Index solve_block(std::span<Real> d, std::span<Real> e) {
 }
 
 template <class Real>
-Index solve(Real* d, Real* e, Index n) {
+Index find_values(Real* d, Real* e, Index n) {
   const auto couples = [&](Index i) {
     return e[i] != 0 && !std::islessequal(std::abs(e[i]), Scale<Real>::roundoff * std::sqrt(std::abs(d[i])) *
                                                               std::sqrt(std::abs(d[i + 1])));
@@ -157,8 +157,8 @@ Index solve(Real* d, Real* e, Index n) {
 
 Index find_tridiagonal_values(const Matrix& d, const Matrix& e) {
   if (is_single(d.type))
-    return solve(reinterpret_cast<float*>(d.view.data), reinterpret_cast<float*>(e.view.data), d.rows);
-  return solve(reinterpret_cast<double*>(d.view.data), reinterpret_cast<double*>(e.view.data), d.rows);
+    return find_values(reinterpret_cast<float*>(d.view.data), reinterpret_cast<float*>(e.view.data), d.rows);
+  return find_values(reinterpret_cast<double*>(d.view.data), reinterpret_cast<double*>(e.view.data), d.rows);
 }
 
 }  // namespace tilemul::internal::linalg

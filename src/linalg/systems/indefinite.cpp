@@ -12,7 +12,7 @@ namespace tilemul::internal::linalg {
 namespace {
 
 /// A block of D, whose last row was exchanged with the row `other`.
-struct Step {
+struct PivotBlock {
   Index size, other;
 };
 
@@ -37,11 +37,11 @@ struct LowerFactors {
   }
 
   /// Of either column of a block. LAPACK counts rows from 1, and negates them for a block of order 2.
-  Step step(Index k) const {
+  PivotBlock step(Index k) const {
     const Index stored = pivots[turned(k)] + 1;
     return {stored < 0 ? 2 : 1, turned(stored < 0 ? -(stored + 1) : stored - 1)};
   }
-  void set_step(Index k, Step block) const {
+  void set_step(Index k, PivotBlock block) const {
     const Index row = turned(block.other) + 1;
     for (Index i = k; i < k + block.size; ++i) pivots.set(turned(i), (block.size == 2 ? -row : row) - 1);
   }
@@ -70,7 +70,7 @@ class Panel : LowerFactors {
 
   IndefinitePanel run(Structure structure) {
     while (k_ < n && (k_ < w_.columns - 1 || w_.columns >= n)) {
-      const Step block = choose();
+      const PivotBlock block = choose();
       exchange(k_ + block.size - 1, block.other);
       store(block.size);
       set_step(k_, block);
@@ -81,7 +81,7 @@ class Panel : LowerFactors {
               turned(a.block(rest, rest)).with(structure, !upper));
     // In LAPACK's format, an exchange leaves the earlier columns of L alone.
     for (Index end = k_; end > 0;) {
-      const Step block = step(end - 1);
+      const PivotBlock block = step(end - 1);
       swap_rows(a, end - 1, block.other, end - block.size);
       end -= block.size;
     }
@@ -106,7 +106,7 @@ class Panel : LowerFactors {
   }
 
   /// Leaves the block's columns in W.
-  Step choose() {
+  PivotBlock choose() {
     constexpr double alpha = 0.6403882032022076;  // (1 + sqrt(17)) / 8, which bounds the growth best
     fetch(k_, k_);
     const double own = size(element(w_, k_, k_));

@@ -39,7 +39,7 @@ Trial product(const Array& a, const Array& b, const Array& c, Scalar alpha, Scal
       }};
 }
 
-Packed own(tilemul_status status, tilemul_weights* const& packed) {
+Packed owned(tilemul_status status, tilemul_weights* const& packed) {
   if (status != TILEMUL_OK) throw std::runtime_error(tilemul_last_error());
   return {{packed, tilemul_weights_destroy}};
 }
@@ -154,12 +154,12 @@ Trial float_trial(Random& random, int32_t a_type, int32_t b_type, int32_t c_type
 
 Packed Packed::pack(const Array& w, const tilemul_packing* packing) {
   tilemul_weights* packed = nullptr;
-  return own(tilemul_pack(&w.matrix, packing, nullptr, &packed), packed);
+  return owned(tilemul_pack(&w.matrix, packing, nullptr, &packed), packed);
 }
 
 Packed Packed::pack_filters(const Array& filters, Index groups, const tilemul_packing* packing) {
   tilemul_weights* packed = nullptr;
-  return own(tilemul_pack_filters(&filters.tensor, groups, packing, nullptr, &packed), packed);
+  return owned(tilemul_pack_filters(&filters.tensor, groups, packing, nullptr, &packed), packed);
 }
 
 Packed Packed::random(Random& random, int32_t type, Index outputs, Index inputs, Index group) {
