@@ -23,11 +23,11 @@ TIDY = ["clang-tidy-14", "--quiet", f"--config-file={ROOT / '.clang-tidy'}"]
 ENTRY_POINT = re.compile(r"^\S.* (main|tilemul_plugin_open|LLVMFuzzerTestOneInput)\(.*\{", re.MULTILINE)
 
 KERNEL = re.compile(r"src/kernels/\w+/")
-# A family's source is the same for every instruction set, so one of its stamped files is enough.
-STAMPED = re.compile(r"src/kernels/generic/portable_")
+# One file from each of CMake's templates. tests/kernels/avx512_simde.cpp instantiates every family of kernels.
+STAMPED = re.compile(r"src/kernels/generic/portable_(eigenvalues|set)")
 
 # Programs of their own, and sources that declare the exported names with other types than their definitions have.
-ALONE = ("bench/", "src/abi/bare_names.cpp")
+ALONE = ("bench/", "src/abi/bare_names.cpp", "src/standalone/auxiliary.cpp", "src/standalone/xerbla.cpp")
 
 # Each source, with those of its options that change what it means.
 Sources = dict[Path, list[str]]
@@ -60,7 +60,7 @@ def group(sources: Sources) -> list[Sources]:
     return sorted(groups.values(), key=len, reverse=True)
 
 
-def tidy(sources: Sources, *flags: str) -> subprocess.CompletedProcess[str]:
+def tidy(sources: Sources) -> subprocess.CompletedProcess[str]:
     options = dict.fromkeys(option for each in sources.values() for option in each)
     with tempfile.NamedTemporaryFile("w", suffix=".cpp") as whole:
         defined: set[str] = set()
@@ -73,29 +73,22 @@ def tidy(sources: Sources, *flags: str) -> subprocess.CompletedProcess[str]:
             whole.writelines(f"#undef {name}\n" for name in names)
         whole.flush()
         main = whole.name if len(sources) > 1 else str(*sources)
-        command = [*TIDY, *flags, main, "--", "-ferror-limit=0", *options]
+        command = [*TIDY, main, "--", "-ferror-limit=0", *options]
         return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
-def compatible(sources: Sources) -> Sources:
-    """Some that compile as one file, or else the first."""
-    while len(sources) > 1 and (trial := tidy(sources, "--checks=-*,readability-duplicate-include")).returncode != 0:
-        print("Checking a group in parts, which is slow:", *re.findall(r".*error:.*", trial.stdout)[:1], flush=True)
-        kept = {file: options for file, options in sources.items() if not re.search(f"{file}.*error:", trial.stdout)}
-        sources = kept if 0 < len(kept) < len(sources) else dict(list(sources.items())[: len(sources) // 2])
-    return sources
-
-
 def check(sources: Sources) -> bool:
-    clean = True
-    while sources:
-        batch = compatible(sources)
-        done = tidy(batch)
-        if done.returncode != 0:
-            print(done.stdout, done.stderr, flush=True)
-            clean = False
-        sources = {file: options for file, options in sources.items() if file not in batch}
-    return clean
+    done = tidy(sources)
+    errors = "\n".join(re.findall(r".*\[clang-diagnostic-error\]", done.stdout))
+    if errors and len(sources) > 1:
+        print("Checking a group in parts, which is slow:", errors.splitlines()[0], flush=True)
+        first = {file: options for file, options in sources.items() if f"{file}:" not in errors}
+        if not 0 < len(first) < len(sources):
+            first = dict(list(sources.items())[: len(sources) // 2])
+        return check(first) & check({file: options for file, options in sources.items() if file not in first})
+    if done.returncode != 0:
+        print(done.stdout, done.stderr, flush=True)
+    return done.returncode == 0
 
 
 def main(build: str, pattern: str = "") -> int:
