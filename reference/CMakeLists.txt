@@ -6,5 +6,5 @@ target_include_directories(tilemul_reference PUBLIC ${PROJECT_SOURCE_DIR} ${PROJ
 # Sanitizers would spend most of their time here, and not in the library.
 target_compile_options(tilemul_reference PRIVATE -ffp-contract=off -O1 $<${sanitized}:-fno-sanitize=all>)
 if(only_checks)
-  target_precompile_headers(tilemul_reference PRIVATE <algorithm> <array> <cmath> <complex> <functional> <vector>)
+  set_target_properties(tilemul_reference PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 endif()

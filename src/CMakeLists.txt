@@ -41,12 +41,12 @@ if(NOT only_checks)
   set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 endif()
 
-# Each routine is inlined into several names, which takes most of its time to compile.
+# Each routine is inlined into several names and optimised there, which takes most of its time to compile.
 if(only_checks)
   target_compile_options(tilemul_objects PRIVATE -fno-math-errno)  # so that one precompiled header serves all sources
   set(entry_sources ${sources})
   list(FILTER entry_sources INCLUDE REGEX "^abi/(level|lapack_|extensions)")
-  set_property(SOURCE ${entry_sources} APPEND PROPERTY COMPILE_OPTIONS ${no_forced_inlining})
+  set_property(SOURCE ${entry_sources} APPEND PROPERTY COMPILE_OPTIONS -O0 ${no_forced_inlining})
 endif()
 if(TILEMUL_SANITIZE)
   set_property(SOURCE abi/level1.cpp abi/level2.cpp abi/level3.cpp APPEND PROPERTY COMPILE_OPTIONS

@@ -16,18 +16,18 @@ endif()
 add_subdirectory(python)
 add_subdirectory(pytorch)
 
-# Only the code that fills and compares matrices is worth optimising.
 add_compile_options(-O0 -ffp-contract=off -Wno-missing-field-initializers -Wno-psabi)
-set(hot_sources support/call.cpp support/named_call.cpp support/named_routines.cpp support/operand.cpp
-                support/householder.cpp cpu/layers/array.cpp)
-set_source_files_properties(${hot_sources} PROPERTIES
-  COMPILE_OPTIONS $<IF:${sanitized},-Og,-O1> SKIP_UNITY_BUILD_INCLUSION ON)
 if(CMAKE_CROSSCOMPILING OR TILEMUL_SANITIZE)
   set(CMAKE_UNITY_BUILD ON)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 endif()
 set(CMAKE_ENABLE_EXPORTS ON)
 
-add_library(test_support STATIC ${hot_sources} support/blas_call.cpp support/spec.cpp cpu/layers/trial.cpp)
+# Only the code that fills and compares matrices is worth optimising.
+add_library(test_support STATIC support/blas_call.cpp support/call.cpp support/householder.cpp support/named_call.cpp
+                                support/named_routines.cpp support/operand.cpp support/spec.cpp
+                                cpu/layers/array.cpp cpu/layers/trial.cpp)
+target_compile_options(test_support PRIVATE $<IF:${sanitized},-Og,-O1>)
 target_include_directories(test_support PUBLIC . support)
 target_link_libraries(test_support PUBLIC tilemul_selftest GTest::gtest Threads::Threads ${CMAKE_DL_LIBS})
 add_library(test_main STATIC support/main.cpp)
@@ -119,8 +119,6 @@ else()
   set_target_properties(internal_tests PROPERTIES UNITY_BUILD ON)
   add_suite(internal internal_tests FILTER -EveryKindOfPlan.*)
 endif()
-add_suite(library.batch_invariant library_tests FILTER *emv*:Level1.*:Level2.Small*:Kernel.* EFFORT 0.1
-          SETTINGS TILEMUL_BATCH_INVARIANT=1)
 
 # The jumps of the stand-alone libraries are written for each architecture.
 if(TARGET tilemul_libblas AND NOT TILEMUL_SANITIZE)
@@ -160,7 +158,6 @@ if(CMAKE_CROSSCOMPILING)
     add_suites(power8 CPU power8 EXPECT vsx EFFORT 0.02)
     add_suite(layers.power8 layers_tests CPU power8 EXPECT vsx EFFORT 0.02 FILTER -HugeOffsets.*)
     add_suite(library.power9 library_tests CPU power9 EXPECT vsx FILTER Kernel.*)
-    add_suite(library.portable library_tests ISA portable EXPECT portable FILTER Kernel.*:Digest.*)
     # AltiVec's arithmetic ignores the rounding mode, and Linux has it flush subnormals.
     add_test(NAME no_altivec_arithmetic COMMAND sh -c
       "${CMAKE_OBJDUMP} -d $<TARGET_FILE:tilemul> > listing && ! grep -E 'v(madd|nmsub|add|sub)fp' listing")
@@ -180,6 +177,9 @@ if(CMAKE_CROSSCOMPILING)
 endif()
 
 add_subdirectory(device)
+
+add_suite(library.batch_invariant library_tests FILTER *emv*:Level1.*:Level2.Small*:Kernel.* EFFORT 0.1
+          SETTINGS TILEMUL_BATCH_INVARIANT=1)
 
 get_target_property(instruction_sets tilemul_objects INSTRUCTION_SETS)
 foreach(isa IN LISTS instruction_sets)

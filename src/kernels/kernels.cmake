@@ -9,7 +9,8 @@ function(tilemul_kernel_file file)
   if(TILEMUL_SANITIZE)
     # Only each load and store is checked, and by a call: anything more takes many minutes to compile.
     set(level -O1 -fno-sanitize=undefined -fno-sanitize-address-use-after-scope
-              $<$<CXX_COMPILER_ID:GNU>:--param=asan-instrumentation-with-call-threshold=0>)
+              $<$<CXX_COMPILER_ID:GNU>:--param=asan-instrumentation-with-call-threshold=0>
+              $<$<CXX_COMPILER_ID:GNU>:--param=tsan-instrument-func-entry-exit=0>)
   endif()
   set_source_files_properties(${file} PROPERTIES COMPILE_OPTIONS "${level};-g0;-falign-loops=64;-fno-math-errno;${ARGN}")
 endfunction()
@@ -35,6 +36,11 @@ function(tilemul_instruction_set path tag)
         set(quick_build ${quick_tiles})
       endif()
     endif()
+  endif()
+  # A sanitizer sees the same templates at work in the other sets.
+  if(TILEMUL_SANITIZE AND isa STREQUAL portable)
+    set(quick_tiles -O0 -fno-sanitize=all ${no_forced_inlining})
+    set(quick_build ${quick_tiles})
   endif()
   foreach(Family IN ITEMS Tile Triangle Vector Panel Reflector Eigenvalue)
     string(TOLOWER ${Family} family)
