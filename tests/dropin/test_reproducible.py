@@ -131,7 +131,7 @@ print(torch.nn.functional.conv2d(torch.ones(9, 8, 50, 50), torch.ones(8, 8, 3, 3
 @pytest.mark.parametrize(
     "program",
     [
-        pytest.param(["python", "learning.py", 1000], marks=pytest.mark.hosts),
+        pytest.param(["python", "learning.py", 1000], marks=pytest.mark.slow),
         pytest.param(["Rscript", "models.R", 1000], marks=pytest.mark.hosts),
         pytest.param(["python", "regressions.py"], marks=pytest.mark.slow),
         pytest.param(["python", "chemistry.py"], marks=pytest.mark.slow),
