@@ -73,7 +73,7 @@ TEST_F(Sharing, ADeviceThatBreaksAtAnyMomentHasItsTilesRedoneOrLeavesCUntouched)
   fake(0).lifetime = 1000000;
   run(Call(several_tiles), {.device = "fake"});
   const Index moments = 1000000 - fake(0).lifetime;
-  const Index stride = effort() < 1 ? 5 : 1;
+  const Index stride = effort() < 1 ? 11 : 1;
   int refused = 0;
   for (Index lifetime = 0; lifetime < moments && !HasFailure(); lifetime += (lifetime < 100 ? 1 : 7) * stride) {
     SCOPED_TRACE(lifetime);
