@@ -11,6 +11,7 @@
 
 #include "bench/catalogue.hpp"
 #include "bench/mean.hpp"
+#include "bench/peak.hpp"
 #include "common/library.hpp"
 #include "common/message.hpp"
 #include "common/stopwatch.hpp"
@@ -59,14 +60,10 @@ Contenders enter_all(const BenchOptions& options, int threads) {
   enter_if_found(contenders, {"libmkl_rt.so", "libmkl_rt.so.3", "libmkl_rt.so.2"}, threads);
   enter_if_found(contenders, {"libblis.so.4", "libblis-mt.so"}, threads);
   enter_if_found(contenders, {"libarmpl_lp64_mp.so"}, threads);
-  // Beside any of those, this is only a second name for it.
-  if (contenders.size() == 1) enter_if_found(contenders, {"libblas.so.3"}, threads);
+  // libblas.so.3 is not tried: without any of those, it is the reference BLAS or tilemul itself.
+  if (contenders.size() == 1)
+    print_message("found no OpenBLAS, MKL, BLIS or Arm PL to race; install one, or name a library with --against");
   return contenders;
-}
-
-bool may_use_devices() {
-  const char* devices = std::getenv("TILEMUL_DEVICE");
-  return devices != nullptr && *devices != '\0' && devices != std::string("cpu");
 }
 
 Heat run_heat(const Shape& shape, Contenders& contenders, const Energy& energy, const BenchOptions& options) {
@@ -125,15 +122,18 @@ class Table {
   }
 
   void print_heading() const {
-    const tilemul_roofline& roofline = race_.roofline;
-    fmt::print("{}, {}; measured FMA peak {:.1f} (fp32) and {:.1f} (fp64) GFLOP/s\n", race_.machine.cpu,
-               count_text(roofline.threads, "thread"), 1e-9 * roofline.float32_flops, 1e-9 * roofline.float64_flops);
+    fmt::print("{}, {}; measured FMA peak {}\n", race_.machine.cpu, count_text(race_.roofline.threads, "thread"),
+               peak_text());
     for (const auto& [name, path, version] : race_.libraries)
       fmt::print("{:<{}} {}\n", name, width_, printable(version.empty() ? path : version));
     fmt::print("\n{:<{}}", "GFLOP/s", group_width_ + shape_width_);
     for (const Library& library : race_.libraries) fmt::print("{:>{}}", library.name, width_);
     fmt::print("  of peak{}\n", race_.libraries.size() > 1 ? "  ratio" : "");
     std::fflush(stdout);
+  }
+
+  void print_new_peak() const {
+    fmt::print("The peak was measured in a slow spell. From here on it is {}\n", peak_text());
   }
 
   void print_row(const Heat& heat) const {
@@ -147,7 +147,7 @@ class Table {
 
   void print_summary(std::ptrdiff_t failures) const {
     const auto standings = race_.standings();
-    if (!standings.empty()) fmt::print("\nSpeed over the fastest peer on each shape: geometric mean (worst shape)\n");
+    if (!standings.empty()) fmt::print("\nSpeed over {} on each shape: geometric mean (worst shape)\n", rivals_text());
     for (const auto& [group, mean, worst] : standings)
       fmt::print("{:<{}}{:.2f} ({:.2f})\n", group, group_width_, mean, worst);
     print_energy();
@@ -155,6 +155,19 @@ class Table {
   }
 
  private:
+  std::string peak_text() const {
+    return fmt::format("{:.1f} (fp32) and {:.1f} (fp64) GFLOP/s", 1e-9 * race_.roofline.float32_flops,
+                       1e-9 * race_.roofline.float64_flops);
+  }
+
+  // By name, since --against takes any library, tuned or not.
+  std::string rivals_text() const {
+    const std::vector<Library>& libraries = race_.libraries;
+    std::string text = (libraries.size() > 2 ? "the fastest of " : "") + libraries[1].name;
+    for (std::size_t i = 2; i < libraries.size(); ++i) text += ", " + libraries[i].name;
+    return text;
+  }
+
   void print_energy() const {
     fmt::print("\n");
     for (const std::string& reason : race_.energy.missing) fmt::print("No energy figure for the {}\n", reason);
@@ -197,9 +210,7 @@ std::optional<double> Heat::ratio() const {
 }
 
 std::optional<double> Race::share_of_peak(const Heat& heat) const {
-  const double peak =
-      heat.shape.type == 's' || heat.shape.type == 'c' ? roofline.float32_flops : roofline.float64_flops;
-  return heat.gflops(0) ? std::optional(1e9 * *heat.gflops(0) / peak) : std::nullopt;
+  return heat.gflops(0) ? std::optional(1e9 * *heat.gflops(0) / peak_of(roofline, heat.shape.type)) : std::nullopt;
 }
 
 std::vector<Race::Standing> Race::standings() const {
@@ -235,9 +246,12 @@ int bench(const BenchOptions& options) {
   if (!options.json) table.print_heading();
   for (const Shape& shape : shapes) {
     progress.show(race.heats.size(), shapes.size(), shape);
-    race.heats.push_back(run_heat(shape, contenders, race.energy, options));
+    const Heat& heat = race.heats.emplace_back(run_heat(shape, contenders, race.energy, options));
+    const bool peak_rose = raise_peak(race.roofline, shape.type, 1e9 * heat.gflops(0).value_or(0));
     progress.clear();
-    if (!options.json) table.print_row(race.heats.back());
+    if (options.json) continue;
+    if (peak_rose) table.print_new_peak();
+    table.print_row(heat);
   }
   const auto failures = std::ranges::count_if(race.heats, [](const Heat& heat) {
     return !heat.gflops(0) && heat.results[0].status != "missing";  // a build may lack the reference LAPACK's drivers

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "bench/operand.hpp"
+#include "bench/peak.hpp"
 #include "bench/timer.hpp"
 #include "common/blas_type.hpp"
 #include "common/units.hpp"
@@ -30,20 +31,24 @@ Explanation measure(ExplainOptions product) {
   const Operand<T> c = operand(product.m, product.n, 'N');
   const Plan<T> plan(product.update ? -1 : 1, view(a), view(b), product.update ? 1 : 0, view(c), {product.threads});
 
-  const tilemul_roofline roofline = measure_roofline(plan.describe().threads);
+  tilemul_roofline roofline = measure_roofline(plan.describe().threads);
   std::vector<tilemul_share> shares = plan.shares();
   if (shares.size() == 1 && shares[0].device == std::string("cpu")) shares.clear();
   const auto loop = [&](Index calls) {
     for (Index call = 0; call < calls; ++call) plan(a.data(), b.data(), c.data());
   };
-  return {
-      .product = product,
-      .plan = plan.describe(&roofline),
-      .roofline = roofline,
-      .flops = (is_complex<T> ? 8 : 2) * static_cast<double>(product.m * product.n) * static_cast<double>(product.k),
-      .peak_flops = sizeof(Real<T>) == sizeof(float) ? roofline.float32_flops : roofline.float64_flops,
-      .measured_seconds = Timer().seconds_per_call(loop, timing_seconds),
-      .shares = shares};
+  const double flops =
+      (is_complex<T> ? 8 : 2) * static_cast<double>(product.m * product.n) * static_cast<double>(product.k);
+  const double seconds = Timer().seconds_per_call(loop, timing_seconds);
+  const char precision = sizeof(Real<T>) == sizeof(float) ? 's' : 'd';
+  raise_peak(roofline, precision, flops / seconds);
+  return {.product = product,
+          .plan = plan.describe(&roofline),
+          .roofline = roofline,
+          .flops = flops,
+          .peak_flops = peak_of(roofline, precision),
+          .measured_seconds = seconds,
+          .shares = shares};
 }
 
 const char* packed_operands(const tilemul_plan_info& plan) {

@@ -138,7 +138,7 @@ void add_bench(CLI::App& app, int& status) {
       ->delimiter(',')
       ->allow_extra_args(false);
   auto* against =
-      command.add_option("-a,--against", options.against, "A peer, as [NAME=]LIBRARY (default: those found)");
+      command.add_option("-a,--against", options.against, "Race this [NAME=]LIBRARY (default: the tuned ones found)");
   against->allow_extra_args(false);
   command.add_flag("--alone", options.alone, "Race no peer")->excludes(against);
   add_threads(command, options.threads);

@@ -25,7 +25,15 @@ class Blas {
  public:
   explicit Blas(const char* file) : handle_(dlopen(file, RTLD_NOW | RTLD_GLOBAL)) {
     if (handle_ == nullptr) throw std::runtime_error(dlerror());
-    if (routine("dgemm") == nullptr) throw std::runtime_error("it has no dgemm, so it is not a BLAS");
+    // 64-bit builds, and the OpenBLAS in NumPy's and SciPy's wheels, have affixes. A name without them is then no part
+    // of the interface: NumPy's exports a dgemm_batch_strided_ that crashes.
+    for (const char* prefix : {"", "scipy_"})
+      for (const char* suffix : {"", "64_"}) {
+        prefix_ = prefix;
+        suffix_ = suffix;
+        if (routine("dgemm") != nullptr) return;
+      }
+    throw std::runtime_error("it has no dgemm, so it is not a BLAS");
   }
 
   void* routine(const std::string& name) const { return symbol(name.starts_with("cblas_") ? name : name + "_"); }
@@ -49,15 +57,10 @@ class Blas {
   }
 
  private:
-  // Also under the affixes of 64-bit builds and of the OpenBLAS in NumPy's and SciPy's wheels.
-  void* symbol(const std::string& name) const {
-    for (const char* prefix : {"", "scipy_"})
-      for (const char* suffix : {"", "64_"})
-        if (void* address = dlsym(handle_, (prefix + name + suffix).c_str())) return address;
-    return nullptr;
-  }
+  void* symbol(const std::string& name) const { return dlsym(handle_, (prefix_ + name + suffix_).c_str()); }
 
   void* handle_;
+  std::string prefix_, suffix_;
 };
 
 // Sets `loop`, which then owns the operands.

@@ -24,6 +24,16 @@ void use_verification() { setenv("TILEMUL_VERIFY", "1", 1); }
 
 void use_fast_mode() { setenv("TILEMUL_FAST", "1", 1); }
 
+bool uses_fast_mode() {
+  const char* fast = std::getenv("TILEMUL_FAST");
+  return fast != nullptr && fast == std::string("1");
+}
+
+bool may_use_devices() {
+  const char* devices = std::getenv("TILEMUL_DEVICE");
+  return devices != nullptr && *devices != '\0' && devices != std::string("cpu");
+}
+
 void use_devices(const std::string& devices) {
   setenv("TILEMUL_DEVICE", devices.c_str(), 1);
   std::istringstream list(devices == "auto" ? "" : devices);

@@ -22,4 +22,7 @@ void use_verification();
 void use_fast_mode();
 void use_devices(const std::string& devices);
 
+bool uses_fast_mode();
+bool may_use_devices();
+
 }  // namespace tilemul::cli

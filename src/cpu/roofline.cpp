@@ -7,6 +7,7 @@
 #include "kernels/select.hpp"
 #include "runtime/clock.hpp"
 #include "runtime/tasks.hpp"
+#include "runtime/topology.hpp"
 
 namespace tilemul::internal::cpu {
 namespace {
@@ -26,11 +27,19 @@ double best_rate(const Work& work) {
 
 }  // namespace
 
+// On a busy machine the threads seldom all run at once, so one thread's best burst also stands for every core.
 double measure_flops(Type type, int threads) {
   constexpr Index steps = 1 << 17;
   const TileKernels& kernel = tile_kernels(type);
-  return threads * kernel.peak(steps) *
-         best_rate([&] { parallel_for(threads, threads, [&](Index) { kernel.peak(steps); }); });
+  double one = 0;
+  const double all = best_rate([&] {
+    parallel_for(threads, threads, [&](Index thread) {
+      const double start = now();
+      kernel.peak(steps);
+      if (thread == 0) one = std::max(one, 1 / (now() - start));
+    });
+  });
+  return kernel.peak(steps) * std::max(threads * all, std::min(threads, topology().cores) * one);
 }
 
 double measure_bandwidth(Index bytes, int threads) {

@@ -150,6 +150,42 @@ def test_table_has_a_row_for_each_shape_and_a_column_for_each_library(cli):
     assert re.search(r"given +dgemm NT\+ 8 8 8 ld=64( +[\d.]+){3} +\d+% +[\d.]+\n", text)
 
 
+def test_the_summary_names_the_libraries_and_calls_none_a_peer(cli, system_libraries):
+    reference = ["-a", f"netlib={system_libraries}/blas/libblas.so.3"]
+    assert "Speed over netlib on each shape" in cli(*QUICK, *reference, "dgemm 8").stdout
+    text = cli(*QUICK, *reference, "-a", "libopenblas.so.0", "dgemm 8").stdout
+    assert "Speed over the fastest of netlib, openblas on each shape" in text
+
+
+def test_without_a_tuned_library_the_reference_is_not_raced(cli, system_libraries, tmp_path):
+    for name in ("openblas.so.0", "mkl_rt.so", "mkl_rt.so.2", "mkl_rt.so.3", "blis.so.4", "blis-mt.so"):
+        (tmp_path / f"lib{name}").touch()  # hides any that is installed
+    settings = {"LD_LIBRARY_PATH": f"{tmp_path}:{system_libraries}/blas", "CONDA_PREFIX": str(tmp_path)}
+    done = cli(*QUICK, "dgemm 8", env=settings)
+    assert re.search(r"GFLOP/s +tilemul +of peak\n", done.stdout)
+    assert "found no OpenBLAS" in done.stderr
+
+
+@pytest.fixture
+def slow_spell(compile_c):
+    """Settings under which the first so many measurements of the peak give 1 FLOP/s, and later ones 1 PFLOP/s."""
+    library = compile_c("slow_spell", "-shared", "-fPIC", f"-I{Path(__file__).parents[2]}/include")
+    return lambda measurements: {"LD_PRELOAD": str(library), "SLOW_MEASUREMENTS": str(measurements)}
+
+
+def test_a_peak_from_a_slow_spell_is_measured_again(cli, slow_spell):
+    text = cli(*QUICK, "--alone", "dgemm 8", "sgemm 8", env=slow_spell(1)).stdout
+    assert text.count("From here on it is 1000000.0 (fp32) and 1000000.0 (fp64) GFLOP/s\n") == 1
+    assert re.findall(r"(\d+)%", text) == ["0", "0"]
+
+
+def test_only_the_fast_mode_passes_the_peak_however_long_the_spell(cli, slow_spell):
+    race = [*QUICK, "--alone", "dgemm 8", "cgemm 8"]
+    assert [heat["share_of_peak"] for heat in cli.json(*race, env=slow_spell(9))["shapes"]] == [1, 1]
+    assert cli.json("explain", 8, 8, 8, env=slow_spell(9))["share_of_peak"] == 1
+    assert all(heat["share_of_peak"] > 1 for heat in cli.json(*race, "--fast", env=slow_spell(9))["shapes"])
+
+
 def test_classes_cover_every_product_and_files_hold_the_same_notation(cli, tmp_path):
     listing = cli("bench", "--list", "--class", "all").stdout
     products = [
