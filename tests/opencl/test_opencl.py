@@ -281,22 +281,37 @@ def test_tuned_parameters_are_kept_used_and_forgotten_if_damaged(pocl, cli):
     (entry,) = pocl.cache.glob("*.tuned")
     assert entry.read_text()[16:] == kept
 
-    # Noise decides the race above, so the other outcome is written down here, with the checksum that it needs.
+    # Noise decides the race above, so the other outcome is written down here, as release 0.1.0 would have written it.
     other = rival if kept == default else default
-    entry.write_text(resigned(entry.read_text(), other))
+    assert re.fullmatch(r"tiles of \d+ x \d+, \d+ lanes, blocks of \d+ rows", other)
+    key = pocl.run(sys.executable, "-c", TUNING_KEY, LD_PRELOAD="").stdout
+    assert entry.name == f"opencl-{fnv_1a(key)}.tuned"
+    entry.write_text(fnv_1a(key + other) + other)
     assert tune()[0] == other
     entry.write_text(entry.read_text()[:16] + "tiles of 0 x 0")
     assert tune()[0] == default
 
 
-def resigned(entry, value):
-    """FNV-1a can be run backwards, to its state after the key."""
-    state, prime = int(entry[:16], 16), 0x100000001B3
-    for byte in reversed(entry[16:].encode()):
-        state = state * pow(prime, -1, 2**64) % 2**64 ^ byte
-    for byte in value.encode():
-        state = (state ^ byte) * prime % 2**64
-    return f"{state:016x}{value}"
+# Prints the key under which release 0.1.0 keeps the float32 parameters of the first device.
+TUNING_KEY = """
+from ctypes import CDLL, byref, c_size_t, c_uint64, c_void_p, create_string_buffer
+cl, platform, device, text = CDLL("libOpenCL.so.1"), c_void_p(), c_void_p(), create_string_buffer(1024)
+cl.clGetPlatformIDs(1, byref(platform), None)
+cl.clGetDeviceIDs(platform, c_uint64(0xFFFFFFFF), 1, byref(device), None)
+version = cl.clGetPlatformInfo, platform, 0x901
+name, driver = (cl.clGetDeviceInfo, device, 0x102B), (cl.clGetDeviceInfo, device, 0x102D)
+for get, handle, field in version, name, driver:
+    get(handle, field, c_size_t(len(text)), text, None)
+    print(text.value.decode())
+print(end="0cpu")
+"""
+
+
+def fnv_1a(text):
+    state = 0xCBF29CE484222325
+    for byte in text.encode():
+        state = (state ^ byte) * 0x100000001B3 % 2**64
+    return f"{state:016x}"
 
 
 @pytest.mark.parametrize(
