@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(tilemul VERSION 0.1.0 LANGUAGES C CXX
+project(tilemul VERSION 0.2.0 LANGUAGES C CXX
   DESCRIPTION "Matrix products at the machine's limit, with the same bits everywhere")
 
 option(TILEMUL_BUILD_COMMAND "Build the tilemul command" ON)

@@ -14,3 +14,9 @@ install(FILES ${PROJECT_BINARY_DIR}/tilemul-config-version.cmake DESTINATION ${p
 file(RELATIVE_PATH pkgconfig_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(cmake/tilemul.pc.in tilemul.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/tilemul.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig COMPONENT development)
+
+install(FILES LICENSE TYPE DOC COMPONENT runtime)
+install(FILES NOTICE TYPE DOC RENAME copyright COMPONENT runtime)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/debian.cmake)
+endif()

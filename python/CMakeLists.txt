@@ -4,7 +4,7 @@ if(SKBUILD)
 else()
   set(python_demand QUIET)
 endif()
-find_package(Python 3.10 ${python_demand} COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 ${python_demand} COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 if(Python_FOUND)
   execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
     OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
@@ -16,7 +16,10 @@ if(NOT nanobind_FOUND)
 endif()
 
 set(package ${PROJECT_BINARY_DIR}/python/tilemul)
-nanobind_add_module(tilemul_python NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE gil.cpp native.cpp)  # exact.hpp has loops to vectorise
+nanobind_add_module(tilemul_python STABLE_ABI NB_STATIC NB_SUPPRESS_WARNINGS gil.cpp native.cpp
+  NOMINSIZE)  # exact.hpp has loops to vectorise
+get_target_property(nanobind_library tilemul_python LINK_LIBRARIES)
+list(FILTER nanobind_library INCLUDE REGEX "^nanobind-static")  # its name goes on to tell the ABI
 set_source_files_properties(gil.cpp PROPERTIES COMPILE_OPTIONS -fno-exceptions)
 target_link_libraries(tilemul_python PRIVATE tilemul)
 # As in the library: loading the system's libstdc++ first can break conda's SciPy.
@@ -26,8 +29,8 @@ set_target_properties(tilemul_python PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${package}
   INSTALL_RPATH "$ORIGIN/${CMAKE_INSTALL_LIBDIR}")
 # nanobind's own sources are not ours to warn about or to lint.
-set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-target_compile_options(nanobind-static PRIVATE -w)
+set_target_properties(${nanobind_library} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+target_compile_options(${nanobind_library} PRIVATE -w)
 
 # A wheel's prefix is the package's folder.
 install(TARGETS tilemul_python DESTINATION . COMPONENT python EXCLUDE_FROM_ALL)

@@ -1,8 +1,6 @@
 # libblas.so.3 and liblapack.so.3, and their forms with 64-bit integers, which are thin over libtilemul.so and
 # libtilemul_lapack.so. They have a folder to themselves, so that installing tilemul replaces nobody's BLAS.
-if(SKBUILD)
-  return()
-elseif(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|aarch64|ppc64le")
+if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|aarch64|ppc64le")
   message(STATUS "Leaving out libblas.so.3, which has no jumps for ${CMAKE_SYSTEM_PROCESSOR}")
   return()
 endif()
@@ -24,6 +22,10 @@ function(add_thin_library target name)
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tilemul
     BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "${run_path}:$ORIGIN${padding}")
   install(TARGETS ${target} EXPORT tilemul LIBRARY DESTINATION ${folder} COMPONENT runtime NAMELINK_COMPONENT development)
+  if(SKBUILD)  # a wheel's prefix is not known yet
+    set_property(TARGET ${target} PROPERTY INSTALL_RPATH ${run_path})
+    return()
+  endif()
   install(CODE "
     cmake_path(ABSOLUTE_PATH CMAKE_INSTALL_PREFIX OUTPUT_VARIABLE libraries)
     cmake_path(APPEND libraries \"${CMAKE_INSTALL_LIBDIR}\")

@@ -43,7 +43,7 @@ def check_package_and_run(home, python, command, execute):
     output = execute(*command, "run", "--batch-invariant", "--", python, "-c", UNDER_RUN).stdout
     assert output.splitlines() == ["True", *(str((package / "lib" / name).resolve()) for name in LIBRARIES)]
     assert "dgesv" in execute(*command, "run", "-v", "--", python, "-c", SOLVE).stderr
-    assert (package / "share/doc/tilemul/LAPACK-copyright").exists()
+    assert {path.name for path in package.glob("share/doc/tilemul/*")} == {"LICENSE", "copyright", "LAPACK-copyright"}
     ignored = ["grep", "SigIgn", "/proc/self/status"]
     assert execute(*command, "run", "--", *ignored).stdout == execute(*ignored).stdout
     execute(*command, "run", "--", "no-such-program", status=127)
