@@ -9,9 +9,7 @@ import pytest
 from harness import Gpu, RefusedError, make
 
 ROOT = Path(__file__).parents[2]
-BARRIER = re.compile(
-    r"__syncthreads\(|ptx::(sync_|wait_|publish_|try_wait|arrive\(|wgmma_fence|wgmma_wait)"
-)
+BARRIER = re.compile(r"__syncthreads\(|ptx::(sync_|wait_|publish_|try_wait|arrive\(|wgmma_fence|wgmma_wait)")
 
 # For each file, the device, the type, m, n and k of a product that depends on all of its barriers.
 PRODUCTS = {

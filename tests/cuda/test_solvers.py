@@ -1,4 +1,4 @@
-"""Triangles, solves and factorisations through the BLAS and LAPACK. tests/device has their breadth, on a fake device."""
+"""Triangles, solves and factorisations through the BLAS and LAPACK. tests/device has many more cases."""
 
 import json
 import os

@@ -25,7 +25,7 @@ std::vector<Kernel> hopper_tiles() {
   std::vector<Kernel> tiles;
   const auto add = [&](int rows, int cluster, int narrowest, int widest) {
     for (int columns = widest; columns >= narrowest; columns -= piece_columns) {
-      Kernel& tile = tiles.emplace_back(make<Wgmma<4096>>());
+      Kernel& tile = tiles.emplace_back(make<Wgmma>());
       tile.tile_rows = rows;
       tile.tile_columns = columns;
       tile.cluster = cluster;

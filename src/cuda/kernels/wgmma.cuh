@@ -26,11 +26,11 @@ TILEMUL_INLINE std::uint64_t describe(std::uint32_t address, int instruction) {
   return layout | ((address & 0x3ffff) / 16 + instruction * (flipped ? 16 * box_width : 32) / 16);
 }
 
-template <int staging_bytes>
 struct Wgmma {
   using Arguments = HopperProduct;
   static constexpr int consumer_warps = 8, threads = 32 * (consumer_warps + 4), blocks = 1;
   static constexpr int rows = 128, columns = 256;  // at most
+  static constexpr int staging_bytes = 4096;       // for each warp, which leaves the largest tile four stages
   static constexpr int most_stages = 16, ring_bytes = (224 << 10) - consumer_warps * staging_bytes;
 
   /// An even share of the registers is too little for three groups, so the producer's hands most of its own over.
