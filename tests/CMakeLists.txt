@@ -28,6 +28,8 @@ add_library(test_support STATIC support/blas_call.cpp support/call.cpp support/h
                                 support/named_routines.cpp support/operand.cpp support/spec.cpp
                                 cpu/layers/array.cpp cpu/layers/trial.cpp)
 target_compile_options(test_support PRIVATE $<IF:${sanitized},-Og,-O1>)
+# Inlining would give its frames kilobytes of the small stacks that the library is tested on.
+set_source_files_properties(support/blas_call.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(test_support PUBLIC . support)
 target_link_libraries(test_support PUBLIC tilemul_selftest GTest::gtest Threads::Threads ${CMAKE_DL_LIBS})
 add_library(test_main STATIC support/main.cpp)

@@ -19,8 +19,8 @@ namespace linalg = internal::linalg;
 using internal::Structure;
 
 /// A column-major matrix with random elements, also in the gaps between its columns.
-struct Dense {
-  Dense(tilemul_type type, Index rows, Index columns, Random& random)
+struct Filled {
+  Filled(tilemul_type type, Index rows, Index columns, Random& random)
       : type(type), rows(rows), columns(columns), bytes((rows + 3) * columns * element_size(type)) {
     const auto fill = [&]<class Real>(Real* first) {
       for (Real *at = first, *end = first + bytes.size() / sizeof(Real); at < end; ++at) *at = random.real();
@@ -33,7 +33,9 @@ struct Dense {
     return internal::dense(internal::type_from(type), rows, columns, bytes.data(), (rows + 3) * element_size(type));
   }
   void put(Index i, Index j, Complex value) { store(type, matrix().view.at(i, j), value); }
-  bool operator==(const Dense& other) const { return std::memcmp(bytes.data(), other.bytes.data(), bytes.size()) == 0; }
+  bool operator==(const Filled& other) const {
+    return std::memcmp(bytes.data(), other.bytes.data(), bytes.size()) == 0;
+  }
 
   tilemul_type type;
   Index rows, columns;
@@ -45,24 +47,24 @@ class Job {
  public:
   using Run = std::function<std::vector<Index>(const internal::Matrix& a, bool routed)>;
 
-  Job(Dense input, Run run) : input_(std::move(input)), expected_(input_), run_(std::move(run)) {
+  Job(Filled input, Run run) : input_(std::move(input)), expected_(input_), run_(std::move(run)) {
     report = run_(expected_.matrix(), false);
   }
 
   /// In all of the matrix's memory.
   bool has_the_cpus_bits() const {
-    Dense found = input_;
+    Filled found = input_;
     return run_(found.matrix(), true) == report && found == expected_;
   }
 
   std::vector<Index> report;
 
  private:
-  Dense input_, expected_;
+  Filled input_, expected_;
   Run run_;
 };
 
-Job lu(Dense a) {
+Job lu(Filled a) {
   return {std::move(a), [](const internal::Matrix& matrix, bool routed) {
             std::vector<Index> report(1 + std::min(matrix.rows, matrix.columns));
             report[0] = linalg::lu(matrix, {internal::as_bytes(&report[1]), true}, {}, 0, routed);
@@ -72,7 +74,7 @@ Job lu(Dense a) {
 
 /// Of order n. It is positive definite up to the column `stop`, and the diagonal's imaginary parts are not zero.
 Job cholesky(tilemul_type type, Index n, bool lower, Random& random, Index stop = -1) {
-  Dense a(type, n, n, random);
+  Filled a(type, n, n, random);
   for (Index i = 0; i < n; ++i) a.put(i, i, {i == stop ? -1.0 : 100.0, 3});
   return {a, [lower](const internal::Matrix& matrix, bool routed) {
             return std::vector{linalg::cholesky(matrix.with(Structure::hermitian, lower), 0, routed)};
@@ -82,11 +84,11 @@ Job cholesky(tilemul_type type, Index n, bool lower, Random& random, Index stop 
 /// The bits of `flags` choose the side, the triangle, a transposition, conjugation and a unit diagonal.
 Job solve(tilemul_type type, Index n, Index sides, Index flags, Random& random) {
   const auto flag = [flags](int bit) { return (flags >> bit & 1) != 0; };
-  const auto t = std::make_shared<Dense>(type, n, n, random);
+  const auto t = std::make_shared<Filled>(type, n, n, random);
   for (Index i = 0; i < n; ++i) t->put(i, i, {20, 1});
   if (flag(4)) internal::cpu::scale(0.0625, t->matrix());
   const internal::Scalar alpha = random.one_in(3) ? 1 : internal::Scalar{0.75, is_complex(type) ? -1.25 : 0};
-  return {Dense(type, flag(0) ? sides : n, flag(0) ? n : sides, random), [=](const internal::Matrix& b, bool routed) {
+  return {Filled(type, flag(0) ? sides : n, flag(0) ? n : sides, random), [=](const internal::Matrix& b, bool routed) {
             const internal::Matrix triangle =
                 (flag(2) ? t->matrix().transposed() : t->matrix())
                     .conjugated(flag(3) && is_complex(type))
@@ -113,7 +115,7 @@ class Solvers : public OnFakes {
 
   /// Three runs each. LU exchanges only a few rows in each run, which keeps its calls of the device few.
   std::vector<Job> one_of_each(tilemul_type type = TILEMUL_FLOAT32) {
-    Dense a(type, 520, 530, random);
+    Filled a(type, 520, 530, random);
     for (Index j = 0; j < 520; ++j) a.put(j % 100 == 0 ? (j + 200) % 600 : j, j, 100);
     return {lu(a), cholesky(type, 520, true, random), solve(type, 520, 128, 0, random)};
   }
@@ -132,7 +134,7 @@ TEST_F(Solvers, LuOfAnyShapeHasTheCpusBitsAndPivots) {
 }
 
 TEST_F(Solvers, ASingularMatrixIsFactoredToTheEnd) {
-  Dense a(TILEMUL_FLOAT64, 530, 530, random);
+  Filled a(TILEMUL_FLOAT64, 530, 530, random);
   internal::cpu::set_zero(a.matrix().column_block({300, 302}));
   const Job job = lu(a);
   EXPECT_EQ(job.report[0], 300);
@@ -261,7 +263,7 @@ TEST_F(Solvers, EveryRoutineWithATriangleOfCReachesTheDevice) {
 
 TEST_F(Solvers, ATriangleIsSharedInTilesAndThoseOutsideItAreSkipped) {
   set_budgets(400 << 10);
-  Dense a(TILEMUL_COMPLEX64, 256, 256, random);
+  Filled a(TILEMUL_COMPLEX64, 256, 256, random);
   for (const bool lower : {false, true}) {
     const char* devices = "fake";
     const Job herk({TILEMUL_COMPLEX64, 256, 256, random}, [&](const internal::Matrix& c, bool routed) {
