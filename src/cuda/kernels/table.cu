@@ -20,7 +20,7 @@ Kernel make() {
   return made;
 }
 
-/// Hopper's one kernel, with each tile that is ever the best.
+/// Hopper's one kernel, with each tile that a plan may give it.
 std::vector<Kernel> hopper_tiles() {
   std::vector<Kernel> tiles;
   const auto add = [&](int rows, int cluster, int narrowest, int widest) {
