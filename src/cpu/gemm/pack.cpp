@@ -1,5 +1,6 @@
 #include "cpu/gemm/pack.hpp"
 
+#include <array>
 #include <bit>
 #include <cstdlib>
 #include <cstring>
@@ -39,58 +40,79 @@ void pack_general(const TileKernels& kernel, const View& from, Index rows, Index
   }
 }
 
-/// Negates the imaginary parts by their sign bits, which raises no flag.
-void conjugate(Index element, const View& view, Index rows, Index columns) {
-  const Index sign = std::endian::native == std::endian::little ? element - 1 : element / 2;
-  for (Index j = 0; j < columns; ++j)
-    for (Index i = 0; i < rows; ++i) view.at(i, j)[sign] ^= Byte{0x80};
+/// Negates the imaginary parts of `bytes` in each of some columns, by their sign bits, which raises no flag.
+void conjugate(Index element, Byte* data, Index bytes, Index columns, Index step) {
+  using Words [[gnu::vector_size(16)]] = std::uint64_t;
+  const auto signs = element == 8 ? std::bit_cast<Words>(std::array{0.0F, -0.0F, 0.0F, -0.0F})
+                                  : std::bit_cast<Words>(std::array{0.0, -0.0});
+  const auto flip = [](Byte* at, auto mask) {
+    decltype(mask) bits;
+    std::memcpy(&bits, at, sizeof(bits));
+    bits ^= mask;
+    std::memcpy(at, &bits, sizeof(bits));
+  };
+  if (bytes == step) bytes *= std::exchange(columns, 1);
+  for (; columns > 0; --columns, data += step) {
+    Index at = 0;
+    for (; at + 16 <= bytes; at += 16) flip(data + at, signs);
+    if (at < bytes) flip(data + at, signs[0]);
+  }
 }
 
 /// Fills in what is not stored of `columns`, which the diagonal crosses.
 template <Index element>
-void reflect(const View& from, const View& to, Index rows, Range columns, bool hermitian) {
+void reflect(const View& from, View to, Index rows, Range columns, bool hermitian) {
   const View mirror = from.mirrored();
   for (Index j = columns.begin; j < columns.end; ++j) {
     const Index i = j - from.diagonal;
     const Range missing = from.lower ? Range{0, i} : Range{i + 1, rows};
     copy_elements<element>(mirror.from(missing.begin, j), to.from(missing.begin, j), missing.size(), 1);
     if (!hermitian) continue;
-    conjugate(element, to.from(missing.begin, j), missing.size(), 1);
+    conjugate(element, to.at(missing.begin, j), missing.size() * element, 1, 0);
     std::memset(to.at(i, j) + element / 2, 0, element / 2);
   }
 }
 
-/// Columns on one side of the diagonal are a plain copy, of the stored triangle or of its mirror image.
-void pack_reflected(const TileKernels& kernel, const View& from, const View& to, Index rows, Index depth) {
+/// Packs the columns `depth` of a symmetric or Hermitian matrix. Those on one side of the diagonal are a plain copy, of
+/// the stored triangle or of its mirror image. The rest is halved, so that most of it is read in long streams too.
+void pack_reflected(const TileKernels& kernel, const View& from, Index rows, Range depth, const Micropanels& to,
+                    Index height) {
+  constexpr Index leaf_rows = 16;
   const Index element = size_of(kernel.type);
   const bool hermitian = from.structure == Structure::hermitian && is_complex(kernel.type);
-  const auto put = [&](bool stored, Range r, Range c) {
-    if (r.empty() || c.empty()) return;
-    const View target = to.from(r.begin, c.begin);
-    const View source = (stored ? from : from.mirrored()).from(r.begin, c.begin);
-    pack_general(kernel, source, r.size(), c.size(), {target.data, 0, element, to.column_stride}, r.size());
-    if (hermitian && !stored) conjugate(element, target, r.size(), c.size());
+  const auto put = [&](bool stored, Range columns) {
+    if (columns.empty()) return;
+    Micropanels target = to;
+    target.data += columns.begin * to.step;
+    pack_general(kernel, (stored ? from : from.mirrored()).from(0, columns.begin), rows, columns.size(), target,
+                 height);
+    if (stored || !hermitian) return;
+    for (Index i = 0; i < rows; i += height, target.data += to.next)
+      conjugate(element, target.data, std::min(height, rows - i) * element, columns.size(), to.step);
   };
-  const Range crossed{std::clamp<Index>(from.diagonal, 0, depth), std::clamp<Index>(from.diagonal + rows, 0, depth)};
-  put(from.lower, {0, rows}, {0, crossed.begin});
-  put(!from.lower, {0, rows}, {crossed.end, depth});
-  // The square on the diagonal is copied whole, then its other triangle is overwritten.
-  put(true, {0, rows}, crossed);
-  (element == 4 ? reflect<4> : element == 8 ? reflect<8> : reflect<16>)(from, to, rows, crossed, hermitian);
+  const Range crossed{std::clamp(from.diagonal, depth.begin, depth.end),
+                      std::clamp(from.diagonal + rows, depth.begin, depth.end)};
+  put(from.lower, {depth.begin, crossed.begin});
+  put(!from.lower, {crossed.end, depth.end});
+  if (crossed.empty()) return;
+  if (rows <= std::min(height, leaf_rows)) {
+    // The square on the diagonal is copied whole, then its other triangle is overwritten.
+    put(true, crossed);
+    const auto fill = element == 4 ? reflect<4> : element == 8 ? reflect<8> : reflect<16>;
+    return fill(from, micropanel_of(to, 0), rows, crossed, hermitian);
+  }
+  const Index half = round_up(rows / 2, rows > height ? height : leaf_rows / 2);
+  Micropanels rest = to;
+  rest.data += rows > height ? half / height * to.next : half * to.across;
+  pack_reflected(kernel, from, half, crossed, to, height);
+  pack_reflected(kernel, from.from(half, 0), rows - half, crossed, rest, height);
 }
 
 }  // namespace
 
 void pack(const TileKernels& kernel, const View& from, Index rows, Index depth, const Micropanels& to, Index height) {
   if (from.general()) return pack_general(kernel, from, rows, depth, to, height);
-  // The square on the diagonal goes element by element, so a tall micro-panel is taken in parts.
-  Byte* data = to.data;
-  for (const Range micropanel : split(rows, height)) {
-    for (const Range part : split(micropanel, 16))
-      pack_reflected(kernel, from.from(part.begin, 0),
-                     {data + (part.begin - micropanel.begin) * to.across, to.across, to.step}, part.size(), depth);
-    data += to.next;
-  }
+  pack_reflected(kernel, from, rows, {0, depth}, to, height);
 }
 
 void copy(const TileKernels& kernel, const View& from, const View& to, Index rows, Index columns) {
