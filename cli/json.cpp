@@ -192,6 +192,9 @@ std::string to_json(const Report& report) {
   const auto or_null = [](const std::string& word) { return word.empty() ? Json() : Json(word); };
   for (const auto& [path, caller, routine] : report.unreached)
     unreached.push_back({{"library", path}, {"caller", or_null(caller)}, {"routine", or_null(routine)}});
+  Json devices = Json::array();
+  for (const auto& [name, model, flops] : report.devices)
+    devices.push_back({{"name", name}, {"model", model}, {"flops", flops}});
   Json settings = Json::object();
   for (const Setting& setting : report.settings) settings[setting.variable] = or_null(setting.value.value_or(""));
   return text({{"wall_seconds", report.wall_seconds},
@@ -202,6 +205,7 @@ std::string to_json(const Report& report) {
                {"all_arrived", report.all_arrived},
                {"unreached", unreached},
                {"settings", settings},
+               {"devices", devices},
                {"routines", array(report.routines, false)},
                {"shapes", array(report.shapes, true)}});
 }

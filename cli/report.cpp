@@ -145,6 +145,12 @@ void print_table(const char* title, const Lines& lines, int width, double total_
   }
 }
 
+void print_devices(const std::vector<Report::Device>& devices) {
+  if (!devices.empty()) std::fputc('\n', stderr);
+  for (const auto& [name, model, flops] : devices)
+    std::fprintf(stderr, "%s (%s) was given %.4g GFLOP of products.\n", name.c_str(), model.c_str(), 1e-9 * flops);
+}
+
 }  // namespace
 
 Report report_of(const CallTable& table, double wall_seconds) {
@@ -159,6 +165,9 @@ Report report_of(const CallTable& table, double wall_seconds) {
     report.calls += row.calls;
     report.seconds += row.seconds;
   }
+  for (const CallTable::Device& row : table.devices)
+    if (row.flops != 0) report.devices.push_back({row.name.data(), row.model.data(), real(row.flops)});
+  std::ranges::sort(report.devices, {}, &Report::Device::name);
   report.unreached = unreached_libraries(table);
   report.all_arrived =
       report.unreached.empty() && !table.libraries_overflowed && report.calls != 0 && !has_only_numpys_trials(report);
@@ -186,6 +195,7 @@ void print(const Report& report) {
   print_table("routine", routines, static_cast<int>(width), report.seconds);
   print_table("shape (m x n x k)", shapes, static_cast<int>(width), report.seconds);
   if (report.shapes_dropped) std::fputs(too_many_shapes, stderr);
+  print_devices(report.devices);
   if (has_only_numpys_trials(report))
     std::fprintf(stderr, "\nNo call arrived but the sdot with which NumPy tries its BLAS at import.%s", causes);
   print_verdict(report);

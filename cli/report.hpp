@@ -23,12 +23,18 @@ struct Report {
     std::string caller, routine;  ///< one that is bound to it; empty if nothing calls it by name
   };
 
+  struct Device {
+    std::string name, model;
+    double flops;
+  };
+
   double wall_seconds = 0;
   std::uint64_t programs = 0;  ///< that loaded the library
   std::uint64_t calls = 0;
   double seconds = 0;
   bool shapes_dropped = false;        ///< the cheapest, for lack of room
   std::vector<Row> routines, shapes;  ///< longest first
+  std::vector<Device> devices{};      ///< that were given work
   std::vector<Library> unreached{};
   bool all_arrived = false;  ///< as far as the loaded libraries show
   Settings settings{};       ///< of --reproducible

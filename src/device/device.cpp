@@ -6,6 +6,7 @@
 #include "core/public.hpp"
 #include "device/guard.hpp"
 #include "device/loader.hpp"
+#include "runtime/trace.hpp"
 
 namespace tilemul::internal::device {
 
@@ -39,6 +40,11 @@ bool Stream::gemm(const tilemul_plugin_product& product, Error& error) const {
   if ((device->launched & type) == 0) guard.emplace();
   if (!device->check(device->plugin->gemm(handle, &product), error)) return false;
   device->launched |= type;
+  if (Trial::depth == 0) {
+    const Work work = product_work(product.m, product.n, product.k, 2, product.count);
+    record_on_device(device->name, device->description.model,
+                     work.flops * (is_complex(type_from(product.a.type)) ? 4 : 1));
+  }
   return true;
 }
 

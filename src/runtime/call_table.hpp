@@ -52,12 +52,20 @@ struct CallTable {
     std::array<char, 48> routine;        // the first such of the caller's
   };
 
+  /// The products that a GPU or another device was given.
+  struct Device {
+    std::atomic<std::uint64_t> key;  // 0 while the row is free
+    std::atomic<std::uint64_t> flops;
+    std::array<char, 32> name;
+    std::array<char, 128> model;
+  };
+
   static constexpr std::uint64_t stripes = 16;  // further threads share their rows
   /// Of calls that take less on average, only a sample is timed. No call that is not counts as longer than twice this.
   static constexpr std::uint64_t short_nanoseconds = 1000;
 
   static constexpr const char* variable = "TILEMUL_CALL_TABLE";
-  static constexpr std::uint64_t signature_value = 0x346c'756d'656c'6974;  // "tilemul4"
+  static constexpr std::uint64_t signature_value = 0x356c'756d'656c'6974;  // "tilemul5"
 
   std::uint64_t signature;
   std::atomic<std::uint64_t> programs;  // that loaded the library
@@ -68,6 +76,7 @@ struct CallTable {
   std::array<Row, 1 << 16> shapes;
   std::array<Library, 1024> libraries;
   std::atomic<bool> libraries_overflowed;
+  std::array<Device, 64> devices;
 };
 
 /// In the library: the table that this process fills, or null.

@@ -232,4 +232,19 @@ void record(const TracedCall& call, std::int64_t start) {
   if (settings().verbose) log(shape, nanoseconds, flops);
 }
 
+void record_on_device(const char* name, const char* model, std::uint64_t flops) {
+  CallTable* table = call_table();
+  if (table == nullptr) return;
+  const std::uint64_t key = hash_of(std::hash<std::string_view>()(name), std::hash<std::string_view>()(model));
+  for (CallTable::Device& row : table->devices) {
+    if (std::uint64_t owner = 0; row.key.compare_exchange_strong(owner, key)) {
+      std::string_view(name).copy(row.name.data(), row.name.size() - 1);
+      std::string_view(model).copy(row.model.data(), row.model.size() - 1);
+    }
+    if (row.key != key) continue;
+    row.flops += flops;
+    return;
+  }
+}
+
 }  // namespace tilemul::internal

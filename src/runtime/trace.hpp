@@ -47,7 +47,11 @@ CallShape shape_of(const TracedCall& call);
 std::int64_t begin_trace(const TracedCall& call);
 void record(const TracedCall& call, std::int64_t start);
 
-/// The same for a call of our own APIs, which also enters the log of `tilemul check`. `operands` is their digest, or 0.
+/// Counts a product's operations for a device, if there is to be a report.
+void record_on_device(const char* name, const char* model, std::uint64_t flops);
+
+/// The same as `begin_trace` for a call of our own APIs, which also enters the log of `tilemul check`. `operands` is
+/// their digest, or 0.
 std::int64_t begin_own_trace(const TracedCall& call, std::uint64_t operands);
 
 /// For libtilemul_mpi alone. With a `start` of 0, stops recording this thread's calls, and returns the time. With that

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import sys
 from pathlib import Path
 
@@ -28,6 +29,20 @@ def test_a_blas_program_reaches_the_devices_and_is_verified(cli, env):
     same, tiles, verified = json.loads(done.stdout)
     assert (same, [count > 0 for count in tiles], done.stderr) == (True, [True, True, False, False], "")
     assert verified >= 2
+
+
+@pytest.mark.parametrize(
+    ("choice", "names"), [("cpu", []), ("auto", []), ("fake:1", ["fake:1"]), ("fake:1,fake:0", ["fake:0", "fake:1"])]
+)
+def test_the_report_says_what_each_device_was_given_by_all_processes(cli, env, tmp_path, choice, names):
+    program = "import os, sys, numpy as np; a = np.ones((300, 200), 'F'); os.system(sys.argv[1]); a @ a.T.copy()"
+    child = shlex.join([sys.executable, "-c", program, ""])
+    options = ["--device", choice, "--report", "--report-json", tmp_path / "report.json"]
+    table = cli("run", *options, "--", sys.executable, "-c", program, child, env=env).stderr
+    devices = json.loads((tmp_path / "report.json").read_text())["devices"]
+    assert [device["name"] for device in devices] == names
+    assert re.findall(r"^(\S+) \(.+\) was given [\d.]+ GFLOP", table, re.MULTILINE) == names
+    assert sum(device["flops"] for device in devices) == (2 * 8 * 300 * 300 * 200 if names else 0)
 
 
 @pytest.mark.parametrize(
