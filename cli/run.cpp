@@ -63,14 +63,15 @@ const char* launched_rank() {
   return nullptr;
 }
 
-/// Whether an ancestor is the launcher of the MPI that tilemul was built with, or its daemon on another node.
+/// Whether an ancestor is the launcher of the MPI that tilemul was built with, or its daemon on another node. Open
+/// MPI 5's launcher replaces itself with prte.
 bool under_own_launcher() {
   std::error_code error;
   const fs::path launcher = fs::canonical(TILEMUL_MPIEXEC, error);
   if (error || launched_rank() == nullptr) return false;
   for (pid_t pid = getppid(); pid > 0;) {
     const fs::path process = "/proc/" + std::to_string(pid);
-    for (const char* name : {"orted", "prted", "hydra_pmi_proxy"})
+    for (const char* name : {"orted", "prte", "prted", "hydra_pmi_proxy"})
       if (fs::equivalent(process / "exe", launcher.parent_path() / name, error)) return true;
     if (fs::equivalent(process / "exe", launcher, error)) return true;
     std::ifstream status(process / "status");
@@ -95,8 +96,8 @@ void preload_lapack(const RunOptions& options) {
   if (fs::exists(lapack_path())) preload(lapack_path());
   if (!TILEMUL_HAS_REFERENCE_LAPACK)
     print_message(
-        "most of LAPACK stays with the host, because this tilemul was built without the reference LAPACK (Debian: "
-        "install liblapack-dev and liblapack64-dev, and build again; --no-lapack silences this)");
+        "the program keeps most of its own LAPACK, because this tilemul was built without the reference LAPACK "
+        "(Debian: install liblapack-dev and liblapack64-dev, and build again; --no-lapack silences this)");
 }
 
 /// Julia is out of a preload's reach, unless it loads our script first.

@@ -5,11 +5,10 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 
 build_packages=(g++ cmake ninja-build libcli11-dev libfmt-dev nlohmann-json3-dev ocl-icd-opencl-dev opencl-clhpp-headers
   liblapack-dev liblapack64-dev)
-test_packages=(libgtest-dev libsimde-dev git pkg-config qemu-user
+test_packages=(libgtest-dev libsimde-dev git make pkg-config qemu-user
   libblas-dev libblas-test libblas64-test liblapack3 liblapacke-dev liblapack-test libopenblas0-pthread
   python3-dev python3-venv python3-numpy python3-threadpoolctl
-  pocl-opencl-icd oclgrind
-  libopenmpi-dev openmpi-bin libscalapack-openmpi-dev scalapack-mpi-test)
+  pocl-opencl-icd libopenmpi-dev openmpi-bin libscalapack-openmpi-dev scalapack-mpi-test)
 host_packages=(python3-scipy python3-sklearn r-base-core r-cran-matrix octave libclblast-dev libeigen3-dev
   libarmadillo-dev)
 [[ $HOSTTYPE != x86_64 ]] || host_packages+=(libxsmm-dev)

@@ -75,6 +75,9 @@ def mpi_settings():
     parameters = {"rmaps_base_oversubscribe": "1", "hwloc_base_binding_policy": "none", "mpi_yield_when_idle": "1"}
     parameters |= {"plm": "isolated", "pml": "ob1", "btl": "self,vader"}
     settings = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1", "MPIEXEC_TIMEOUT": "1200"}
+    # Open MPI 5 has its own names for the first two.
+    settings["PRTE_MCA_rmaps_default_mapping_policy"] = ":oversubscribe"
+    settings["PRTE_MCA_hwloc_default_binding_policy"] = "none"
     return settings | {f"OMPI_MCA_{name}": value for name, value in parameters.items()}
 
 

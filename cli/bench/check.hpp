@@ -20,7 +20,7 @@ class Residual {
  public:
   /// With a triangle, only that part of the sum counts.
   Residual(Index rows, Index columns, std::optional<Triangle> triangle)
-      : triangle_(triangle), rows_(rows), x_(columns) {
+      : upper_(triangle == Triangle::upper), lower_(triangle == Triangle::lower), rows_(rows), x_(columns) {
     for (double& sign : x_) sign = random_real() < 0 ? -1 : 1;
   }
 
@@ -87,15 +87,15 @@ class Residual {
   void sweep(const auto& on_column, const auto& on_row) const {
     const Index m = std::ssize(rows_);
     const Index n = std::ssize(x_);
-    for (Index j = 0; j < n && !triangle_; ++j) on_column(j);
+    for (Index j = 0; j < n && !upper_ && !lower_; ++j) on_column(j);
     for (Index step = 0; step < m; ++step) {
-      const Index i = triangle_ == Triangle::upper ? m - 1 - step : step;
-      if (triangle_) on_column(i);
-      on_row(i, triangle_ == Triangle::upper ? i : 0, triangle_ == Triangle::lower ? i + 1 : n);
+      const Index i = upper_ ? m - 1 - step : step;
+      if (upper_ || lower_) on_column(i);
+      on_row(i, upper_ ? i : 0, lower_ ? i + 1 : n);
     }
   }
 
-  std::optional<Triangle> triangle_;
+  bool upper_, lower_;
   std::vector<Sum> rows_;
   std::vector<double> x_;
   Index depth_ = 0;

@@ -49,7 +49,10 @@ MatrixReader::MatrixReader(const std::string& path, const TextOptions& options)
 
 StoredMatrix MatrixReader::matrix(int new_axis) const {
   Layout matrix = layout();
-  if (is_vector()) matrix.shape.insert(matrix.shape.begin() + new_axis, 1);
+  if (is_vector()) {
+    matrix.shape.push_back(1);
+    if (new_axis == 0) std::swap(matrix.shape[0], matrix.shape[1]);
+  }
   return {data_, matrix};
 }
 

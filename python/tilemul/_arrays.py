@@ -55,7 +55,7 @@ def as_dtype(dtype: Any) -> DType:
 def as_array(routine: str, name: str, operand: Any) -> Array:
     if type(operand) is np.ndarray:
         return operand
-    if isinstance(operand, np.ndarray) or not hasattr(operand, "__dlpack__"):
+    if isinstance(operand, np.ndarray | np.generic) or not hasattr(operand, "__dlpack__"):
         array = np.asanyarray(operand)
         parts = [array, *nested_arrays(operand, array.ndim)]
         if any(type(part) is not np.ndarray and np.ma.is_masked(part) for part in parts):
@@ -123,7 +123,7 @@ def require_fit(routine: str, name: str, array: Array, misfits: Array, cause: st
 def as_output(routine: str, out: Any, out_dtype: Any) -> Array:
     if out_dtype is not None:
         raise TypeError(f"{routine}: out and out_dtype cannot both be given")
-    if not hasattr(out, "__dlpack__"):
+    if isinstance(out, np.generic) or not hasattr(out, "__dlpack__"):
         raise TypeError(f"{routine}: out is a {type(out).__name__}, but must be an array or a DLPack tensor")
     return as_array(routine, "out", out)
 

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include <cstdint>
+#include <iterator>
 #include <optional>
 #include <utility>
 

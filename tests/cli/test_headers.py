@@ -31,7 +31,7 @@ class Machine:
         self.home, self.shell = home, shell
         self.build = home / "a build"
         write(home / "CMakeLists.txt", PROJECT)
-        write(home / "apt.conf", f'Dir::Etc "{home}/etc";')
+        write(home / "apt.conf", f'Dir::Etc "{home}/etc"; Dir::State::status "/dev/null";')
         write(home / "etc/sources.list", f"deb [trusted=yes] copy:{home}/apt ./")
         write(home / "apt/Packages", "")
         user = "[user]\nname = Test\nemail = test@example.invalid\n"

@@ -37,19 +37,19 @@ def test_a_sum_of_integers_is_true_or_refused(mpirun, cli, tmp_path):
     assert sorted(file.name for file in tmp_path.iterdir()) == ["a.npy", "b.npy", "c.npy"]
 
 
-def test_ranks_that_see_different_shapes_stop(mpirun, cli, tmp_path):
+def test_ranks_that_see_different_shapes_stop(two_ranks, cli, tmp_path):
     np.save(tmp_path / "a.npy", np.ones((4, 4), "i1"))
     np.save(tmp_path / "b.npy", np.ones((4, 3), "i1"))
     command = [cli.path, "multiply", "--mpi", "-o", "c.npy", "a.npy"]
-    done = mpirun(1, *command, "a.npy", ":", "-n", 1, *command, "b.npy", cwd=tmp_path, status=2)
+    done = two_ranks([*command, "a.npy"], [*command, "b.npy"], cwd=tmp_path, status=2)
     assert "another shape or type than on rank 0 (on rank 1)" in done.stderr
 
 
-def test_a_file_that_one_rank_lacks_stops_all_and_keeps_the_old_output(mpirun, cli, tmp_path):
+def test_a_file_that_one_rank_lacks_stops_all_and_keeps_the_old_output(two_ranks, cli, tmp_path):
     np.save(tmp_path / "a.npy", np.ones((4, 4)))
     (tmp_path / "c.npy").write_text("old")
     command = [cli.path, "multiply", "--mpi", "-o", "c.npy", "a.npy"]
-    done = mpirun(1, *command, "a.npy", ":", "-n", 1, *command, "gone.npy", cwd=tmp_path, status=2)
+    done = two_ranks([*command, "a.npy"], [*command, "gone.npy"], cwd=tmp_path, status=2)
     assert done.stderr.count("tilemul: cannot read gone.npy: No such file or directory (on rank 1)") == 1
     assert sorted(file.name for file in tmp_path.iterdir()) == ["a.npy", "c.npy"]
     assert (tmp_path / "c.npy").read_text() == "old"
@@ -70,13 +70,13 @@ def test_the_output_goes_through_mpi_io_under_any_name(mpirun, cli, tmp_path):
 
 
 @pytest.mark.parametrize("limited", [0, 1])
-def test_a_write_that_fails_on_one_rank_keeps_the_old_output(mpirun, cli, tmp_path, limited):
+def test_a_write_that_fails_on_one_rank_keeps_the_old_output(two_ranks, cli, tmp_path, limited):
     np.save(tmp_path / "a.npy", np.ones((3000, 1)))
     np.save(tmp_path / "b.npy", np.ones((1, 3000)))
     (tmp_path / "c.npy").write_text("old")
     ranks = [[cli.path, "multiply", "--mpi", "a.npy", "b.npy", "-o", "c.npy"] for _ in range(2)]
     ranks[limited][:0] = ["prlimit", "--fsize=24000000"]  # which ends inside the first half of 72 MB
-    done = mpirun(1, *ranks[0], ":", "-n", 1, *ranks[1], cwd=tmp_path, status=2)
+    done = two_ranks(*ranks, cwd=tmp_path, status=2)
     assert "tilemul: cannot write c.npy" in done.stderr
     assert sorted(file.name for file in tmp_path.iterdir()) == ["a.npy", "b.npy", "c.npy"]
     assert (tmp_path / "c.npy").read_text() == "old"

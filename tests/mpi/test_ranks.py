@@ -25,16 +25,16 @@ def test_program(mpirun, build, tmp_path, ranks, tests):
     assert len(re.findall(r"PASSED  \] [1-9]", done.stdout)) == ranks
 
 
-def test_an_unknown_device_on_one_rank_stops_the_api_but_not_pdgemm(mpirun, build):
+def test_an_unknown_device_on_one_rank_stops_the_api_but_not_pdgemm(two_ranks, build):
     program = [build / "tests" / "mpi" / "mpi_tests", "--gtest_color=no", "--gtest_filter=Pblas.*:UnknownDevice.*"]
-    done = mpirun(1, *program, ":", "-n", 1, "env", "TILEMUL_DEVICE=abacus", *program)
+    done = two_ranks(program, ["env", "TILEMUL_DEVICE=abacus", *program])
     assert done.stdout.count("PASSED  ] 2") == 2
     assert len(re.findall(r"no device 'abacus'.*; multiplying on the CPU", done.stderr)) == 1
 
 
-def test_a_native_product_is_traced_as_one_call(mpirun, build):
+def test_a_native_product_is_traced_as_one_call(two_ranks, build):
     program = [build / "tests" / "mpi" / "mpi_tests", "--gtest_filter=Traced.*"]
-    done = mpirun(1, *program, ":", "-n", 1, "env", "TILEMUL_VERBOSE=1", *program)
+    done = two_ranks(program, ["env", "TILEMUL_VERBOSE=1", *program])
     assert re.findall(r"\w*gemm\b", done.stderr) == ["mpi_gemm", "tilemul_gemm"]
 
 
