@@ -203,9 +203,14 @@ std::optional<double> Heat::gflop_per_joule(std::size_t library) const {
   return joules ? std::optional(1e-9 * shape.flops() / *joules) : std::nullopt;
 }
 
-std::optional<double> Heat::ratio() const {
+std::optional<double> Heat::fastest_peer() const {
   std::optional<double> fastest;
   for (std::size_t peer = 1; peer < results.size(); ++peer) fastest = std::max(fastest, gflops(peer));
+  return fastest;
+}
+
+std::optional<double> Heat::ratio() const {
+  const std::optional<double> fastest = fastest_peer();
   return fastest && results[0].status != "missing" ? std::optional(gflops(0).value_or(0) / *fastest) : std::nullopt;
 }
 
@@ -247,7 +252,8 @@ int bench(const BenchOptions& options) {
   for (const Shape& shape : shapes) {
     progress.show(race.heats.size(), shapes.size(), shape);
     const Heat& heat = race.heats.emplace_back(run_heat(shape, contenders, race.energy, options));
-    const bool peak_rose = raise_peak(race.roofline, shape.type, 1e9 * heat.gflops(0).value_or(0));
+    const double fastest = std::max(heat.gflops(0), heat.fastest_peer()).value_or(0);
+    const bool peak_rose = raise_peak(race.roofline, shape.type, 1e9 * fastest);
     progress.clear();
     if (options.json) continue;
     if (peak_rose) table.print_new_peak();

@@ -179,6 +179,12 @@ def test_a_peak_from_a_slow_spell_is_measured_again(cli, slow_spell):
     assert re.findall(r"(\d+)%", text) == ["0", "0"]
 
 
+def test_no_peer_passes_the_peak(cli, slow_spell):
+    race = cli.json(*QUICK, "dgemm 64", env=slow_spell(9) | {"TILEMUL_ISA": "portable"})
+    results = race["shapes"][0]["results"]
+    assert race["roofline"]["float64_flops"] / 1e9 == pytest.approx(max(r["gflops"] for r in results.values()))
+
+
 def test_only_the_fast_mode_passes_the_peak_however_long_the_spell(cli, slow_spell):
     race = [*QUICK, "--alone", "dgemm 8", "cgemm 8"]
     assert [heat["share_of_peak"] for heat in cli.json(*race, env=slow_spell(9))["shapes"]] == [1, 1]
