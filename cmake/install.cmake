@@ -17,6 +17,6 @@ install(FILES ${PROJECT_BINARY_DIR}/tilemul.pc DESTINATION ${CMAKE_INSTALL_LIBDI
 
 install(FILES LICENSE TYPE DOC COMPONENT runtime)
 install(FILES NOTICE TYPE DOC RENAME copyright COMPONENT runtime)
-if(PROJECT_IS_TOP_LEVEL)
+if(PROJECT_IS_TOP_LEVEL AND has_reference_lapack)
   include(cmake/debian.cmake)
 endif()

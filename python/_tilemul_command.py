@@ -13,4 +13,6 @@ def main() -> NoReturn:
     command = Path(__file__).absolute().with_name("tilemul") / "bin" / "tilemul"
     if not command.exists():
         sys.exit("tilemul: the command was not built; install CLI11, fmt and nlohmann-json, and then tilemul again")
-    os.execv(command, [str(command), *sys.argv[1:]])
+    # Python sets LC_CTYPE if the locale is C, so the program gets the variables that this process was started with.
+    variables = (variable.partition(b"=") for variable in Path("/proc/self/environ").read_bytes().split(b"\0"))
+    os.execve(command, [str(command), *sys.argv[1:]], {name: value for name, _, value in variables if name})

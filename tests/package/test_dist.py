@@ -33,10 +33,11 @@ def check_prefix(prefix, shell):
 
 @pytest.mark.parametrize(("python", "tag"), [("3.10", "cp310-cp310"), ("3.11", "cp311-cp311"), ("3.12", "cp312-abi3")])
 def test_a_wheel_installs_and_works_with_no_compiler(shell, tmp_path, python, tag):
-    (wheel,) = DIST.glob(f"tilemul-{VERSION}-{tag}-manylinux_2_28_*.whl")
+    assert len(list(DIST.glob(f"tilemul-{VERSION}-{tag}-manylinux_2_28_*.whl"))) == 1
     shell(ROOT / f"build/environments/python{python}/bin/python", "-m", "venv", tmp_path)
     here = {"env": {"PATH": str(tmp_path / "bin")}, "cwd": tmp_path}
-    shell("pip", "install", "--no-compile", "--only-binary", ":all:", wheel, **here)
+    shell("pip", "install", "--no-compile", "--only-binary", ":all:", "numpy", "ml_dtypes", "threadpoolctl", **here)
+    shell("pip", "install", "--no-index", "--find-links", DIST, "tilemul", **here)
     prefix = tmp_path / f"lib/python{python}/site-packages/tilemul"
     check_prefix(prefix, shell)
 
@@ -52,10 +53,12 @@ def test_the_debian_package_is_whole(shell, tmp_path):
     shell("dpkg-deb", "--extract", package, tmp_path)
     check_prefix(tmp_path / "usr", shell)
     assert (tmp_path / "usr/include/tilemul/tilemul.h").exists()
+    has_3_12 = " dgedmd_\n" in shell("nm", "-D", tmp_path / "usr/lib/tilemul/liblapack.so.3").stdout
+    assert ("liblapacke (>= 3.12)" in shell("dpkg-deb", "--field", package, "Breaks").stdout) != has_3_12
     shell(tmp_path / "usr/bin/tilemul", "selftest")
 
 
 def test_the_sdist_holds_the_checkout(shell):
     with tarfile.open(DIST / f"tilemul-{VERSION}.tar.gz") as archive:
         names = {name.partition("/")[2] for name in archive.getnames()}
-    assert names == {"PKG-INFO", *shell("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT).stdout.splitlines()}
+    assert names == {"PKG-INFO", *shell("git", "ls-files", cwd=ROOT).stdout.splitlines()}

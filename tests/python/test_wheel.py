@@ -46,6 +46,10 @@ def check_package_and_run(home, python, command, execute):
     assert {path.name for path in package.glob("share/doc/tilemul/*")} == {"LICENSE", "copyright", "LAPACK-copyright"}
     ignored = ["grep", "SigIgn", "/proc/self/status"]
     assert execute(*command, "run", "--", *ignored).stdout == execute(*ignored).stdout
+    locale = ["sh", "-c", 'echo "${LC_CTYPE-unset}"']
+    assert (
+        execute("env", "-u", "LC_CTYPE", "-u", "LC_ALL", "LANG=C", *command, "run", "--", *locale).stdout == "unset\n"
+    )
     execute(*command, "run", "--", "no-such-program", status=127)
 
 
