@@ -177,32 +177,6 @@ cudaError_t copy(void* to, std::size_t to_pitch, const void* from, std::size_t f
   return cudaSuccess;
 }
 
-/// The rules are those in cuda.h.
-CUresult encode_tiled(CUtensorMap* opaque, CUtensorMapDataType type, cuuint32_t rank, void* data,
-                      const cuuint64_t* sizes, const cuuint64_t* strides, const cuuint32_t* box,
-                      const cuuint32_t* steps, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
-                      CUtensorMapL2promotion /*promotion*/, CUtensorMapFloatOOBfill fill) {
-  const cuuint32_t unit = type == CU_TENSOR_MAP_DATA_TYPE_TFLOAT32 ? 4 : 1;
-  if ((unit == 1 && type != CU_TENSOR_MAP_DATA_TYPE_UINT8) || rank != 3 ||
-      interleave != CU_TENSOR_MAP_INTERLEAVE_NONE || fill != CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE ||
-      swizzle > CU_TENSOR_MAP_SWIZZLE_128B)
-    return CUDA_ERROR_NOT_SUPPORTED;
-  const cuuint32_t span = swizzle == CU_TENSOR_MAP_SWIZZLE_NONE ? 0 : 16 << swizzle;
-  bool valid = reinterpret_cast<std::uintptr_t>(opaque) % 64 == 0 && reinterpret_cast<std::uintptr_t>(data) % 16 == 0 &&
-               box[0] * unit % 16 == 0 && (span == 0 || box[0] * unit <= span);
-  for (int i = 0; i < 3; ++i) valid &= sizes[i] - 1 < 1ULL << 32 && box[i] - 1 < 256 && steps[i] == 1;
-  for (int i = 0; i < 2; ++i)
-    valid &= strides[i] % 16 == 0 && strides[i] < 1ULL << 40 && strides[i] >= sizes[i] * (i == 0 ? unit : strides[0]);
-  if (!valid) return CUDA_ERROR_INVALID_VALUE;
-  new (opaque) TensorMap{static_cast<std::byte*>(data),
-                         {sizes[0] * unit, sizes[1], sizes[2]},
-                         {strides[0], strides[1]},
-                         {box[0] * unit, box[1], box[2]},
-                         span,
-                         unit == 4};
-  return CUDA_SUCCESS;
-}
-
 CUresult get_context(CUcontext* context) {
   *context = reinterpret_cast<CUcontext>(std::intptr_t{current + 1});
   return CUDA_SUCCESS;

@@ -17,13 +17,11 @@ using tilemul::internal::cuda::Format;
 using Binder = std::function<void()> (*)(const void* entry, const void* arguments);
 void register_kernel(const void* entry, Binder binder);
 
-/// What the emulated cuTensorMapEncodeTiled leaves in a CUtensorMap, for three dimensions of bytes.
-struct TensorMap {
-  std::byte* data;
-  std::uint64_t sizes[3], strides[2];
-  std::uint32_t box[3], swizzle_bytes;
-  bool tf32;
-};
+/// cuTensorMapEncodeTiled.
+CUresult encode_tiled(CUtensorMap* opaque, CUtensorMapDataType type, cuuint32_t rank, void* data,
+                      const cuuint64_t* sizes, const cuuint64_t* strides, const cuuint32_t* box,
+                      const cuuint32_t* steps, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
+                      CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill);
 
 void copy_async(std::uint32_t to, const void* from, int size, int bytes);
 void wait_copies(std::size_t pending);
