@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
 project(tilemul VERSION 0.2.0 LANGUAGES C CXX
-  DESCRIPTION "Matrix products at the machine's limit, with the same bits everywhere")
+  DESCRIPTION "A fast BLAS and LAPACK whose results are bitwise reproducible")
 
 option(TILEMUL_BUILD_COMMAND "Build the tilemul command" ON)
 option(TILEMUL_BUILD_PYTHON "Build the Python package, if Python and nanobind are found" ${PROJECT_IS_TOP_LEVEL})

@@ -60,20 +60,20 @@ void add_run_options(CLI::App& command, RunOptions& options, const CommandLine& 
   add_threads(command, options.threads);
   add_route(command);
   command.add_option("--isa", options.isa, "Instruction set, among those that `tilemul info` lists");
-  auto* invariant =
-      command.add_flag("--batch-invariant", options.batch_invariant, "Give a row the same bits alone as in any batch");
+  auto* invariant = command.add_flag("--batch-invariant", options.batch_invariant,
+                                     "Make a row's result independent of the batch that it is in");
   command.add_flag("--fast", options.fast, fast_purpose)->excludes(invariant);
   command.add_flag("--reproducible", options.reproducible,
                    "Also fix the program's own OpenMP threads, libm and other code that depends on the CPU");
   command.add_flag("--lapack,!--no-lapack", options.lapack,
-                   "Take over LAPACK (the default), or leave it with the host");
+                   "Replace LAPACK too (the default), or keep the program's own");
   command.add_option("--lapack-library", options.lapack_library,
                      "Preload the LAPACK in this file instead of tilemul's");
   command.add_option("--integer-bits", options.integer_bits, "Integer width of the plain BLAS names (default: detect)")
       ->check(CLI::IsMember({32, 64}));
   command.add_flag_function(
       "--mpi,!--no-mpi", [&mpi = options.mpi](std::int64_t n) { mpi = n > 0; },
-      "Also take over ScaLAPACK's products, or never (default: under mpirun)");
+      "Replace ScaLAPACK's products too, or never (default: under mpirun)");
   command.add_flag("--report", options.report, "End with a table of the calls, by time");
   command.add_option("--report-json", options.report_file, "Write that table to this file, as JSON");
   command.add_flag("-v,--verbose", options.verbose, "Log each call");
@@ -86,14 +86,14 @@ void add_run_options(CLI::App& command, RunOptions& options, const CommandLine& 
 }
 
 void add_run(CLI::App& app, int& status, const CommandLine& after_dashes) {
-  auto [command, options] = subcommand(app, "run", "Run a program with its BLAS and LAPACK taken over", run, status);
+  auto [command, options] = subcommand(app, "run", "Run a program on tilemul's BLAS and LAPACK", run, status);
   command.footer("The program and its arguments come last: tilemul run --report -- python3 train.py");
   add_run_options(command, options, after_dashes);
 }
 
 void add_check(CLI::App& app, int& status, const CommandLine& after_dashes) {
   auto [command, options] =
-      subcommand(app, "check", "Run a program on other threads and as on an older CPU, and compare", check, status);
+      subcommand(app, "check", "Test whether threads or CPU features change a program's result", check, status);
   command.footer("The program and its arguments come last: tilemul check --reproducible -- python3 fit.py");
   add_run_options(command, options.run, after_dashes);
   const auto add = [&command = command](const char* name, auto& value, const char* purpose) {
@@ -131,7 +131,8 @@ void add_info(CLI::App& app, int& status) {
 }
 
 void add_bench(CLI::App& app, int& status) {
-  auto [command, options] = subcommand(app, "bench", "Multiply, check, and race other BLAS libraries", bench, status);
+  auto [command, options] =
+      subcommand(app, "bench", "Benchmark against other BLAS libraries, and check the results", bench, status);
   command.add_option("shape", options.shapes, "Calls to time, such as 'dgemm 500' or 'sgemm TN 4096 4 4096'");
   command.add_option("--shapes", options.shapes_file, "A file of shapes, one a line")->check(CLI::ExistingFile);
   command.add_option("-c,--class", options.classes, "Classes of shapes, or 'all' (default: a few shapes of each)")
@@ -144,10 +145,10 @@ void add_bench(CLI::App& app, int& status) {
   add_threads(command, options.threads);
   add_route(command);
   command.add_flag_callback("--fast", use_fast_mode, fast_purpose);
-  command.add_option("--rounds", options.rounds, "Turns that each library gets at a shape; the best one counts")
+  command.add_option("--rounds", options.rounds, "Timings of each library on each shape; the best one counts")
       ->check(CLI::Range(1, 1000))
       ->capture_default_str();
-  command.add_option("--seconds", options.seconds, "Length of a turn")
+  command.add_option("--seconds", options.seconds, "Length of each timing")
       ->check(CLI::Range(1e-4, 60.0))
       ->capture_default_str();
   command.add_flag("--list", options.list, "Print the shapes instead of timing them");
@@ -223,30 +224,30 @@ void add_multiply(CLI::App& app, int& status) {
   command.add_flag_function(
       "--progress,!--no-progress", [&progress = options.progress](std::int64_t n) { progress = n > 0; },
       "Show progress from the start, or never (default: after a while)");
-  add_per_input<Index>(command, "--zero-point", "Integers stand for themselves less this", options.integers.zero_points,
-                       [](Index& zero_point, Index value) { zero_point = value; })
+  add_per_input<Index>(command, "--zero-point", "The zero point, which is subtracted from each integer",
+                       options.integers.zero_points, [](Index& zero_point, Index value) { zero_point = value; })
       ->group("Integer inputs");
   command.add_flag("--int64", options.integers.is_wide, "Write a .npy file of int64, which holds any sum, not int32")
       ->group("Integer inputs");
   add_per_input<std::string>(
-      command, "--delimiter", "What lies between cells", options.text,
+      command, "--delimiter", "The character that separates cells", options.text,
       [](files::TextOptions& text, const std::string& name) { text.delimiter = delimiters.at(name); })
       ->check(CLI::IsMember(delimiters));
   add_per_input<std::string>(
       command, "--decimal", "The decimal mark", options.text,
       [](files::TextOptions& text, const std::string& name) { text.decimal = name == "point" ? '.' : ','; })
       ->check(CLI::IsMember({"point", "comma"}));
-  add_per_input<int>(command, "--skip-lines", "Lines to pass over at the top", options.text,
+  add_per_input<int>(command, "--skip-lines", "Lines to skip at the top", options.text,
                      [](files::TextOptions& text, int count) { text.skip_lines = count; })
       ->check(CLI::Range(0, INT32_MAX));
-  add_per_input<int>(command, "--skip-columns", "Columns of labels to pass over", options.text,
+  add_per_input<int>(command, "--skip-columns", "Columns of labels to skip", options.text,
                      [](files::TextOptions& text, int count) { text.skip_columns = count; })
       ->check(CLI::Range(0, INT32_MAX));
 }
 
 void add_selftest(CLI::App& app, int& status) {
   auto [command, options] =
-      subcommand(app, "selftest", "Check the bits of each instruction set on this machine", run_selftest, status);
+      subcommand(app, "selftest", "Test the kernels of each instruction set that this CPU has", run_selftest, status);
   command.add_option("--isa", options.isa, "Only this instruction set")->transform([](const std::string& name) {
     return printable(name);  // the library quotes a name that it does not know
   });
@@ -272,7 +273,7 @@ int dispatch(int argc, char** argv) {
   const CommandLine before_dashes(std::min(argv + 2, dashes), dashes), after_dashes(dashes, argv + argc);
 
   int status = 0;
-  CLI::App app("Matrix products at the machine's limit, with the same bits everywhere.", "tilemul");
+  CLI::App app("A fast BLAS and LAPACK whose results are bitwise reproducible.", "tilemul");
   app.set_version_flag("--version", [] { return std::string("tilemul ") + info().version; });
   app.require_subcommand(0, 1);
   app.failure_message([](const CLI::App*, const CLI::Error& error) {

@@ -2,7 +2,7 @@
 //
 //   kind      MATRIX has a layout in CBLAS, and VECTOR has none. COMPLEX returns a complex number.
 //             LAPACK has only the two private names, and takes the place of the reference's routine in src/lapack
-//   function  in level1.cpp, level2.cpp, level3.cpp, lapack.cpp or extensions.cpp
+//   function  in level1.cpp, level2.cpp, level3.cpp, lapack_*.cpp or extensions.cpp
 //   count     of the Fortran arguments; the compiler checks it
 //   route     `quick` inlines the function into the plain and the private names, and `general` does not
 #pragma once
