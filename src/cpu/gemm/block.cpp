@@ -37,7 +37,7 @@ class Tiles {
               .update = update_from(job.update, block.depth.begin),
               .a_ahead = plan_.a_ahead,
               .fetch = job.fetch},
-        lookahead_(job, block) {
+        lookahead_(plan_.prefetches_a ? Lookahead::of_a(job, block) : Lookahead()) {
     if (job.fetch == nullptr && plan_.prefetches_c) {
       for (Index j = 0; j < plan_.tile_columns; ++j) fetch_.ahead[fetch_.count++] = j * c_.column_stride;
       call_.fetch = &fetch_;
@@ -56,6 +56,9 @@ class Tiles {
     const Byte* b = b_.data;
     if (rows_ <= plan_.tile_rows && c_.general() && c_.row_stride == element_) return across(columns, b);
     for (const Range micropanel : split(columns, plan_.tile_columns)) {
+      if (const Index next = std::min(plan_.tile_columns, columns.end - micropanel.end); plan_.prefetches_b && next > 0)
+        lookahead_ = {
+            {as_bytes(b + b_.next), b_.across, b_.step}, next, depth_, ceil_div(rows_, plan_.tile_rows), depth_};
       down(micropanel, b);
       b += b_.next;
     }
@@ -74,16 +77,17 @@ class Tiles {
     if (count == 0 || rows == 0 || columns == 0) return;
     call.count = count;
     call.rows = rows;
-    if (depth_ <= run_length && !plan_.prefetches_a) return invoke(call, columns, a, b, c);
+    const bool looks_ahead = plan_.prefetches_a || plan_.prefetches_b;
+    if (depth_ <= run_length && !looks_ahead) return invoke(call, columns, a, b, c);
     if (plan_.staggers && rows == Index{2} * kernel_.lanes && call.b_next == 0 && call.update.write != Write::sums)
       return staggered(call, columns, a, b, c);
     // Tiles that share a micro-panel of B take each run together. Others go through k alone, to read long streams.
-    if (call.b_next != 0 || plan_.prefetches_a || plan_.path == Path::transposing) call.count = 1;
+    if (call.b_next != 0 || looks_ahead || plan_.path == Path::transposing) call.count = 1;
     const Write first = call.update.write;
     for (Index done = 0; done < count; done += call.count, a += call.a_next, b += call.b_next, c += call.c_next) {
       for (const Range run : split(depth_, run_length)) {
         call.depth = run.size();
-        if (plan_.prefetches_a) lookahead_.deal(call);
+        if (looks_ahead) lookahead_.deal(call);
         invoke(call, columns, a + run.begin * a_.step, b + run.begin * b_.step,
                c + run.begin / run_length * run_stride_);
         if (first != Write::sums) call.update.write = Write::add;

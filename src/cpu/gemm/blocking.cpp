@@ -95,6 +95,11 @@ void choose_blocks(Plan& plan, const Problem& problem, const Machine& machine, I
       ceil_div(plan.tile_rows, machine.kernel->lanes) * machine.kernel->lanes >= machine.kernel->tile_rows &&
       plan.tile_columns * parts_of(problem.type) >= least_streaming_width &&
       (runs >= plan.tile_rows || are_adjacent(problem.a, plan.block_depth * element));
+  // A B in place that is read only once arrives during the first tile of each column, and the others can fetch ahead.
+  plan.prefetches_b = !plan.prefetches_a && run >= limits::c_prefetch_depth && plan.path == Path::packed &&
+                      !plan.packs_b && problem.b.row_stride == element && problem.c.general() &&
+                      plan.tile_rows < problem.m && problem.m <= limits::few_rows &&
+                      problem.n * problem.k * element > l2;
   plan.block_columns = problem.n;
   if (plan.packs_b) {
     // A panel that only one block of rows reads should still be in L2 when it does.
@@ -118,7 +123,7 @@ bool choose_strips(Plan& plan, const Problem& problem, const Machine& machine) {
       (passes_again && footprint(problem) > static_cast<double>(limits::strip_l2s * machine.caches.l2)))
     return false;
   plan.small = true;
-  plan.prefetches_a = false;
+  plan.prefetches_a = plan.prefetches_b = false;
   // A transposing copy asks for all its next rows at once, which pays only if they are in memory.
   if (!plan.cold || (problem.a.row_stride != element && !in_memory(problem, machine.caches))) plan.a_ahead = 0;
   plan.block_rows = plan.tile_rows;

@@ -55,8 +55,8 @@ inline constexpr double own_l3 = 0.5, safe_l3 = 0.25;
 inline constexpr Index stream_depth = 8;             // values of k between a streaming tile's loads of its sums
 inline constexpr Index tiny_triangle_elements = 64;  // of a B that is not worth copying for tiles
 inline constexpr Index shallow_a_bytes = Index{16} << 10;
-inline constexpr Index few_columns = 64, few_tiles = 4;
-inline constexpr Index turning_depth = 32;  // from which a C of few columns may be written across its layout
+inline constexpr Index few_rows = 128, few_columns = 64, few_tiles = 4;
+inline constexpr Index turning_depth = 32;  // from which a C of few rows or columns may be written across its layout
 inline constexpr Index transposing_block_tiles = 32, least_transposing_columns = 4, long_row_bytes = 2 * page_bytes;
 inline constexpr Index strip_depth = 128, strip_columns = 32, strip_l2s = 6;  // strips beyond these read too much again
 

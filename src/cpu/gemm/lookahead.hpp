@@ -1,5 +1,5 @@
-// Copies wait for memory, and tiles leave it idle. So the tiles of one block of A fetch the next, where its rows are
-// contiguous along k: each run of a tile takes a piece of one row.
+// Tiles leave memory idle for most of their time. So they fetch what comes next, where that is contiguous along k: the
+// next block of A, or the next micro-panel of a B that is read in place. Each run of a tile takes a piece of one row.
 #pragma once
 
 #include <utility>
@@ -11,22 +11,26 @@ namespace tilemul::internal::cpu {
 
 class Lookahead {
  public:
-  Lookahead(const Job& job, const Block& block) {
+  Lookahead() = default;
+
+  /// The block of A after this one.
+  static Lookahead of_a(const Job& job, const Block& block) {
     const Plan& plan = job.plan;
     const Problem& problem = job.problem;
-    if (!plan.prefetches_a) return;
     const bool wraps = block.rows.end == problem.m;
     const Range rows = piece(problem.m, plan.block_rows, wraps ? 0 : block.rows.end / plan.block_rows);
     const Range depth = piece(problem.k, plan.block_depth, block.depth.begin / plan.block_depth + (wraps ? 1 : 0));
-    if (depth.empty()) return;
-    row_ = problem.a.at(rows.begin, depth.begin);
-    row_stride_ = problem.a.row_stride;
-    rows_ = rows.size();
-    row_bytes_ = depth.size() * size_of(problem.type);
-    if (are_adjacent(problem.a, row_bytes_)) row_bytes_ = row_stride_ * std::exchange(rows_, 1);
-    const Index runs = ceil_div(block.depth.size(), run_length);
+    if (depth.empty()) return {};
     const Index tiles = ceil_div(block.rows.size(), plan.tile_rows) * ceil_div(block.columns.size(), plan.tile_columns);
-    const Index steps = std::max<Index>(tiles * runs / rows_, 1) * (block.depth.size() / runs);
+    return {problem.a.from(rows.begin, depth.begin), rows.size(), depth.size(), tiles, block.depth.size()};
+  }
+
+  /// `rows` x `depth` elements of `next`, for so many tiles, which are each `tile_depth` deep.
+  Lookahead(const View& next, Index rows, Index depth, Index tiles, Index tile_depth)
+      : row_(next.data), row_stride_(next.row_stride), rows_(rows), row_bytes_(depth * next.column_stride) {
+    if (are_adjacent(next, row_bytes_)) row_bytes_ = row_stride_ * std::exchange(rows_, 1);
+    const Index runs = ceil_div(tile_depth, run_length);
+    const Index steps = std::max<Index>(tiles * runs / rows_, 1) * (tile_depth / runs);
     step_ = std::min(cache_line, ceil_div(row_bytes_, steps));
   }
 

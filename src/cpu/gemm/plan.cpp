@@ -27,6 +27,14 @@ bool can_read(const Problem& problem, Path path, const TileKernels& kernel) {
   return problem.a.row_stride == element;
 }
 
+/// Whether it can pay to write C across its layout. With few columns, that fills the lanes. With few rows, tiles
+/// broadcast from a large operand that is contiguous along k, which would otherwise have to be transposed.
+bool may_turn(const Problem& problem, const TileKernels& kernel) {
+  if (problem.k < limits::turning_depth) return problem.n < kernel.lanes;
+  return problem.n <= limits::few_columns ||
+         (problem.m <= limits::few_rows && problem.b.general() && problem.b.row_stride == size_of(problem.type));
+}
+
 /// The cheapest way for one thread, over both orientations, the ways to read A, packing B or not, and blocks or strips.
 Plan plan_serial(const Problem& given, const Machine& machine) {
   const TileKernels& kernel = *machine.kernel;
@@ -40,9 +48,7 @@ Plan plan_serial(const Problem& given, const Machine& machine) {
       if (plan.cycles < best.cycles) best = plan;
     };
     const Index element = size_of(problem.type);
-    // Writing C across its layout only pays for a few columns: to fill the lanes, or to read a large B as an A.
-    const Index few = problem.k >= limits::turning_depth ? limits::few_columns : kernel.lanes - 1;
-    if (problem.c.row_stride != element && problem.c.column_stride == element && problem.n > few) continue;
+    if (problem.c.row_stride != element && problem.c.column_stride == element && !may_turn(problem, kernel)) continue;
     for (const Path path : {Path::direct, Path::transposing, Path::streaming, Path::packed, Path::shallow}) {
       if (!can_read(problem, path, kernel)) continue;
       const bool may_use_engine = path == Path::packed && kernel.engine.tile != nullptr;

@@ -52,6 +52,7 @@ struct Plan {
   bool packs_b = false, uses_engine = false;
   bool cold = false;                                // the operands are beyond L2
   bool prefetches_a = false, prefetches_c = false;  // while tiles run: the next block, and their own part
+  bool prefetches_b = false;                        // the next micro-panel, which is in place
   bool staggers = false;                            // the two vectors of a transposing tile take different runs
   int threads = 1;
   Index a_ahead = 0;  // see TileCall

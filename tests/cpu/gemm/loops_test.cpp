@@ -50,7 +50,7 @@ Plan random_plan(Random& random, Problem problem) {
 
 TEST(EveryKindOfPlan, HasTheBitsOfTheReferenceAndNoOtherFlags) {
   Random random = test::seeded(1);
-  std::map<std::array<int, 8>, int> runs;
+  std::map<std::array<int, 10>, int> runs;
   std::set<Path> paths;
   std::set<Schedule> schedules;
   bool used_engine = false, used_regions = false;
@@ -70,14 +70,16 @@ TEST(EveryKindOfPlan, HasTheBitsOfTheReferenceAndNoOtherFlags) {
     int flags = 0;
     for (int attempt = 0; attempt < 30; ++attempt) {
       const Plan plan = random_plan(random, problem);
-      const std::array<int, 8> kind = {static_cast<int>(plan.path),
-                                       static_cast<int>(plan.schedule),
-                                       plan.packs_b,
-                                       plan.uses_engine,
-                                       plan.small,
-                                       problem.c.general(),
-                                       plan.prefetches_a,
-                                       plan.region_rows * plan.region_columns > 1};
+      const std::array<int, 10> kind = {static_cast<int>(plan.path),
+                                        static_cast<int>(plan.schedule),
+                                        plan.packs_b,
+                                        plan.uses_engine,
+                                        plan.small,
+                                        problem.c.general(),
+                                        plan.prefetches_a,
+                                        plan.prefetches_b,
+                                        plan.transposed,
+                                        plan.region_rows * plan.region_columns > 1};
       // Rare kinds run whenever they turn up, and common ones leave them the time.
       if (runs[kind] > round / 10) continue;
       ++runs[kind];
