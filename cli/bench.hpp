@@ -32,8 +32,8 @@ struct Heat {
 
   std::optional<double> gflops(std::size_t library) const;
   std::optional<double> gflop_per_joule(std::size_t library) const;
-  /// Our speed over that of the fastest peer; 0 if our result was wrong.
   std::optional<double> fastest_peer() const;  ///< its GFLOP/s
+  /// Our speed over that of the fastest peer; 0 if our result was wrong.
   std::optional<double> ratio() const;
 };
 

@@ -182,6 +182,7 @@ def test_a_peak_from_a_slow_spell_is_measured_again(cli, slow_spell):
 def test_no_peer_passes_the_peak(cli, slow_spell):
     race = cli.json(*QUICK, "dgemm 64", env=slow_spell(9) | {"TILEMUL_ISA": "portable"})
     results = race["shapes"][0]["results"]
+    assert "openblas" in results
     assert race["roofline"]["float64_flops"] / 1e9 == pytest.approx(max(r["gflops"] for r in results.values()))
 
 

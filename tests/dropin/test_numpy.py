@@ -130,7 +130,16 @@ for call in [lambda: np.linalg.lstsq(a * np.nan, a, rcond=None), lambda: lapack_
         print(repr(error))"""
     theirs, ours = shell(python, "-uc", script), cli("run", "--", python, "-uc", script)
     assert "DORGQR" in theirs.stdout + theirs.stderr
-    assert (ours.stdout, ours.stderr) == (theirs.stdout, theirs.stderr)
+    libraries = shell(
+        "ldd", shell(python, "-c", "import numpy.linalg.lapack_lite as m; print(m.__file__)").stdout.strip()
+    )
+    exported = shell("nm", "-D", "--defined-only", *re.findall(r"=> (/\S+)", libraries.stdout)).stdout
+    if re.search(r" (scipy_)?xerbla_(64_)?$", exported, re.MULTILINE):
+        assert (ours.stdout, ours.stderr) == (theirs.stdout, theirs.stderr)
+    else:  # the OpenBLAS of NumPy 2.6 hides its handler
+        assert ours.stdout.startswith(theirs.stdout.splitlines()[0])
+        assert ours.stdout.endswith("'info': -5}\n")
+        assert ours.stderr == "tilemul: dorgqr: lda (argument 5) is 0, but must be at least 1\n"
 
 
 @pytest.mark.parametrize("package", ["numpy", pytest.param("scipy", marks=pytest.mark.hosts)])

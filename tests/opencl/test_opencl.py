@@ -63,7 +63,7 @@ def pocl(shell, build, faults, tmp_path, tmp_path_factory):
 def oclgrind(shell, build, faults, tmp_path):
     library = Path("/usr/lib/oclgrind/liboclgrind-rt-icd.so")
     if not library.exists() and os.environ.get("TILEMUL_STRICT") != "ON":
-        pytest.skip("Oclgrind is not installed, and Debian 13 has none")
+        pytest.skip("Oclgrind is not installed")
     assert library.exists(), "install oclgrind"
     checks = ("DATA_RACES", "UNIFORM_WRITES", "CHECK_API")
     settings = {"LD_PRELOAD": faults, "OCL_ICD_VENDORS": library, "OCLGRIND_NUM_THREADS": 1}

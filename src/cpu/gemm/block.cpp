@@ -160,7 +160,11 @@ class Tiles {
     const View stage{buffer, element_, packed_step(rows, kernel_.type)};
     TileCall call = call_;
     call.c_column = stage.column_stride;
-    if (call.update.write != Write::replace) copy(kernel_, c, stage, rows, columns);
+    if (call.update.write != Write::replace) {
+      copy(kernel_, c, stage, rows, columns);
+    } else if (plan_.prefetches_c) {
+      for (Index i = 0; i < rows; ++i) __builtin_prefetch(c.at(i, columns - 1));
+    }
     run(call, 1, rows, columns, a, b, buffer);
     copy(kernel_, stage, c, rows, columns);
   }

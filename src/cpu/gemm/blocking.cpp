@@ -98,7 +98,7 @@ void choose_blocks(Plan& plan, const Problem& problem, const Machine& machine, I
   // A B in place that is read only once arrives during the first tile of each column, and the others can fetch ahead.
   plan.prefetches_b = !plan.prefetches_a && run >= limits::c_prefetch_depth && plan.path == Path::packed &&
                       !plan.packs_b && problem.b.row_stride == element && problem.c.general() &&
-                      plan.tile_rows < problem.m && problem.m <= limits::few_rows &&
+                      plan.tile_rows < problem.m && problem.m <= limits::few_rows && plan.tile_columns < problem.n &&
                       problem.n * problem.k * element > l2;
   plan.block_columns = problem.n;
   if (plan.packs_b) {

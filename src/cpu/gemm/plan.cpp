@@ -27,8 +27,13 @@ bool can_read(const Problem& problem, Path path, const TileKernels& kernel) {
   return problem.a.row_stride == element;
 }
 
-/// Whether it can pay to write C across its layout. With few columns, that fills the lanes. With few rows, tiles
-/// broadcast from a large operand that is contiguous along k, which would otherwise have to be transposed.
+/// Whether tiles write C across its layout, through a copy.
+bool is_turned(const Problem& problem) {
+  return problem.c.row_stride != size_of(problem.type) && problem.c.column_stride == size_of(problem.type);
+}
+
+/// Whether that can pay. With few columns, it fills the lanes. With few rows, tiles broadcast from a large operand that
+/// is contiguous along k, which would otherwise have to be transposed.
 bool may_turn(const Problem& problem, const TileKernels& kernel) {
   if (problem.k < limits::turning_depth) return problem.n < kernel.lanes;
   return problem.n <= limits::few_columns ||
@@ -36,7 +41,7 @@ bool may_turn(const Problem& problem, const TileKernels& kernel) {
 }
 
 /// The cheapest way for one thread, over both orientations, the ways to read A, packing B or not, and blocks or strips.
-Plan plan_serial(const Problem& given, const Machine& machine) {
+Plan plan_serial(const Problem& given, const Machine& machine, bool allows_turning = true) {
   const TileKernels& kernel = *machine.kernel;
   Plan best;
   best.cycles = std::numeric_limits<double>::infinity();
@@ -47,8 +52,7 @@ Plan plan_serial(const Problem& given, const Machine& machine) {
       if (machine.observe != nullptr) machine.observe(plan);
       if (plan.cycles < best.cycles) best = plan;
     };
-    const Index element = size_of(problem.type);
-    if (problem.c.row_stride != element && problem.c.column_stride == element && !may_turn(problem, kernel)) continue;
+    if (is_turned(problem) && !(allows_turning && may_turn(problem, kernel))) continue;
     for (const Path path : {Path::direct, Path::transposing, Path::streaming, Path::packed, Path::shallow}) {
       if (!can_read(problem, path, kernel)) continue;
       const bool may_use_engine = path == Path::packed && kernel.engine.tile != nullptr;
@@ -78,11 +82,17 @@ Plan make_plan(const Problem& given, const Machine& machine) {
   const Plan serial = plan_serial(given, machine);
   const Problem problem = serial.transposed ? given.transposed() : given;
   const double alone = overlapped(serial.cycles, memory_cycles(problem, machine.caches, 1));
-  // A count that C does not divide well may lose to a lower one.
   Choice best{serial, alone};
   const int most = useful_threads(alone, machine.threads);
-  for (int threads = most; threads > 1 && alone / threads < best.time; threads = threads * 3 / 4)
-    if (const Choice team = plan_team(serial, problem, machine, threads); team.time < best.time) best = team;
+  // A count that C does not divide well may lose to a lower one.
+  const auto consider_teams = [&](const Plan& start) {
+    const Problem own = start.transposed ? given.transposed() : given;
+    for (int threads = most; threads > 1 && alone / threads < best.time; threads = threads * 3 / 4)
+      if (const Choice team = plan_team(start, own, machine, threads); team.time < best.time) best = team;
+  };
+  consider_teams(serial);
+  // Threads that split k fold into a turned C element by element, one after another.
+  if (most > 1 && is_turned(problem)) consider_teams(plan_serial(given, machine, false));
   return best.plan;
 }
 

@@ -91,6 +91,7 @@ struct Prices {
   double fold_column = 12.5;
   double fold_turn = 312;
   double folded_byte = 0.031;
+  double folded_element = 3;  // where the columns of C are not contiguous
   double fetched_byte = 0.2;
   double short_task_bytes = 192;  // that a row along k loses each time a task cuts it
 

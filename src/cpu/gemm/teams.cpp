@@ -77,8 +77,10 @@ double split_k_cycles(const Problem& problem, const Plan& plan, const Seat& seat
   const double run_bytes = real(sums_column(problem.m, problem.type) * problem.n);
   const Index tasks = ceil_div(problem.k, plan.task_depth);
   // Folding is serial, and each task first fetches C from another core.
+  const double column = prices.fold_column +
+                        (problem.c.row_stride == size_of(problem.type) ? 0 : prices.folded_element * real(problem.m));
   const double folding =
-      real(ceil_div(problem.k, run_length)) * (run_bytes * prices.folded_byte + prices.fold_column * real(problem.n)) +
+      real(ceil_div(problem.k, run_length)) * (run_bytes * prices.folded_byte + column * real(problem.n)) +
       real(tasks) * (prices.fold_turn + run_bytes * prices.fetched_byte);
   const double task =
       (compute_cycles(problem, plan, seat) + folding) * real(plan.task_depth) / real(problem.k) + prices.split_task;

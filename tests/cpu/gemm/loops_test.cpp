@@ -53,10 +53,10 @@ TEST(EveryKindOfPlan, HasTheBitsOfTheReferenceAndNoOtherFlags) {
   std::map<std::array<int, 10>, int> runs;
   std::set<Path> paths;
   std::set<Schedule> schedules;
-  bool used_engine = false, used_regions = false;
+  bool used_engine = false, used_regions = false, turned = false, prefetched_b = false;
   const auto complete = [&] {
     return paths.contains(Path::direct) && paths.contains(Path::transposing) && paths.contains(Path::streaming) &&
-           paths.contains(Path::packed) && paths.contains(Path::shallow) && used_regions &&
+           paths.contains(Path::packed) && paths.contains(Path::shallow) && used_regions && turned && prefetched_b &&
            schedules.contains(Schedule::serial) && schedules.contains(Schedule::grid) &&
            schedules.contains(Schedule::shared) && schedules.contains(Schedule::split_k) &&
            used_engine == (tile_kernels(Type::float32).engine.tile != nullptr);
@@ -70,6 +70,7 @@ TEST(EveryKindOfPlan, HasTheBitsOfTheReferenceAndNoOtherFlags) {
     int flags = 0;
     for (int attempt = 0; attempt < 30; ++attempt) {
       const Plan plan = random_plan(random, problem);
+      const bool turns = (plan.transposed ? problem.transposed() : problem).c.row_stride != size_of(problem.type);
       const std::array<int, 10> kind = {static_cast<int>(plan.path),
                                         static_cast<int>(plan.schedule),
                                         plan.packs_b,
@@ -78,7 +79,7 @@ TEST(EveryKindOfPlan, HasTheBitsOfTheReferenceAndNoOtherFlags) {
                                         problem.c.general(),
                                         plan.prefetches_a,
                                         plan.prefetches_b,
-                                        plan.transposed,
+                                        turns,
                                         plan.region_rows * plan.region_columns > 1};
       // Rare kinds run whenever they turn up, and common ones leave them the time.
       if (runs[kind] > round / 10) continue;
@@ -86,6 +87,8 @@ TEST(EveryKindOfPlan, HasTheBitsOfTheReferenceAndNoOtherFlags) {
       paths.insert(plan.path);
       schedules.insert(plan.schedule);
       used_regions = used_regions || plan.region_rows * plan.region_columns > 1;
+      turned = turned || turns;
+      prefetched_b = prefetched_b || plan.prefetches_b;
       used_engine = used_engine || plan.uses_engine;
       if (expected.empty()) flags = call.flags_of([&] { expected = call.result_of([&] { call.run_reference(); }); });
       const auto run = [&] { multiply_planned(plan.transposed ? problem.transposed() : problem, plan); };

@@ -160,6 +160,21 @@ TEST(Packing, IsLeftOutWhereNothingIsReused) {
   });
 }
 
+TEST(Packing, SparesALargeTransposedAWhenBFillsATile) {
+  for_machines(1, [](const Machine& machine, Type type) {
+    if (machine.kernel->engine.tile != nullptr || machine.kernel->lanes == 1) return;
+    const Plan plan = make_plan(dense(type, 40000, machine.kernel->tile_rows, 4000, true), machine);
+    EXPECT_TRUE(plan.transposed ? !plan.packs_b : plan.path == Path::transposing);
+  });
+}
+
+TEST(ManyCores, SplitKOnlyForACWithContiguousColumns) {
+  for_machines(64, [](const Machine& machine, Type type) {
+    const Plan plan = make_plan(dense(type, 100, 16, 100000, true), machine);
+    EXPECT_FALSE(plan.transposed && plan.schedule == Schedule::split_k);
+  });
+}
+
 TEST(RecentPlans, AreNeverTakenForAnotherProblem) {
   // Each is asked for just after one that differs from it in a single respect.
   const Problem base = dense(Type::float64, 300, 300, 300);
