@@ -53,10 +53,10 @@ TEST(EveryKindOfPlan, HasTheBitsOfTheReferenceAndNoOtherFlags) {
   std::map<std::array<int, 10>, int> runs;
   std::set<Path> paths;
   std::set<Schedule> schedules;
-  bool used_engine = false, used_regions = false, turned = false, prefetched_b = false;
+  bool used_engine = false, used_regions = false, turned = false;
   const auto complete = [&] {
     return paths.contains(Path::direct) && paths.contains(Path::transposing) && paths.contains(Path::streaming) &&
-           paths.contains(Path::packed) && paths.contains(Path::shallow) && used_regions && turned && prefetched_b &&
+           paths.contains(Path::packed) && paths.contains(Path::shallow) && used_regions && turned &&
            schedules.contains(Schedule::serial) && schedules.contains(Schedule::grid) &&
            schedules.contains(Schedule::shared) && schedules.contains(Schedule::split_k) &&
            used_engine == (tile_kernels(Type::float32).engine.tile != nullptr);
@@ -88,7 +88,6 @@ TEST(EveryKindOfPlan, HasTheBitsOfTheReferenceAndNoOtherFlags) {
       schedules.insert(plan.schedule);
       used_regions = used_regions || plan.region_rows * plan.region_columns > 1;
       turned = turned || turns;
-      prefetched_b = prefetched_b || plan.prefetches_b;
       used_engine = used_engine || plan.uses_engine;
       if (expected.empty()) flags = call.flags_of([&] { expected = call.result_of([&] { call.run_reference(); }); });
       const auto run = [&] { multiply_planned(plan.transposed ? problem.transposed() : problem, plan); };
@@ -124,6 +123,29 @@ TEST(EveryKindOfPlan, StaggeredVectorsFoldTheirRunsInOrder) {
       const test::Bytes expected = call.result_of([&] { call.run_reference(); });
       ASSERT_TRUE(test::passes(call.check(expected, [&] { multiply_planned(problem, plan); })));
     }
+}
+
+TEST(EveryKindOfPlan, TilesThatPrefetchBFoldTheirRunsInOrder) {
+  Random random = test::seeded(4);
+  for (const tilemul_type type : test::all_types) {
+    const TileKernels& kernel = tile_kernels(static_cast<Type>(type - TILEMUL_FLOAT32));
+    const Call call({.type = type,
+                     .m = 2 * kernel.tile_rows + 1,
+                     .n = 2 * kernel.tile_columns + 1,
+                     .k = random.pick({200, 520}),
+                     .alpha = {0.7, -0.3},
+                     .beta = random.pick({0.0, 1.3}),
+                     .dense = true,
+                     .seed = random.next()});
+    const Problem problem = problem_of(call);
+    ASSERT_EQ(problem.b.row_stride, size_of(problem.type));
+    Plan plan = single_block_plan(problem, kernel);
+    plan.path = Path::packed;
+    plan.a_ahead = cache_line;
+    plan.prefetches_b = true;
+    const test::Bytes expected = call.result_of([&] { call.run_reference(); });
+    ASSERT_TRUE(test::passes(call.check(expected, [&] { multiply_planned(problem, plan); })));
+  }
 }
 
 TEST(EveryKindOfPlan, ShallowColumnsCoverEveryDepthHeightAndTriangle) {
